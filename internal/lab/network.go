@@ -1,0 +1,53 @@
+package lab
+
+import (
+	"context"
+	"net"
+)
+
+// Every lab has the same addresses, since no lab can see another.
+const (
+	// ServerAddress is where machines reach Rackwake.
+	ServerAddress = "10.77.0.1"
+	// PoolFirst and PoolLast bound the leases, whoever gives them out. Fixed
+	// addresses belong between 10.77.0.10 and the pool.
+	PoolFirst, PoolLast = "10.77.0.100", "10.77.0.200"
+
+	bridge        = "br0"
+	prefixLength  = "/24"
+	subnet        = "10.77.0.0" + prefixLength
+	routerAddress = "10.77.0.2"
+)
+
+func (l *Lab) addNamespace() (*namespace, error) {
+	ns, err := newNamespace()
+	if err == nil {
+		l.namespaces = append(l.namespaces, ns)
+	}
+	return ns, err
+}
+
+func (l *Lab) buildNetwork(ctx context.Context) (err error) {
+	if l.net, err = l.addNamespace(); err != nil {
+		return err
+	}
+	return l.net.ip(ctx,
+		"link set lo up",
+		// Left to itself a bridge takes its lowest port's MAC, so a new machine
+		// could change it under the others' ARP caches.
+		"link add "+bridge+" address 02:00:00:77:00:01 type bridge",
+		"address add "+ServerAddress+prefixLength+" dev "+bridge,
+		"link set "+bridge+" up",
+	)
+}
+
+// DialContext connects from inside the lab. The address must be numeric.
+func (l *Lab) DialContext(ctx context.Context, network, address string) (conn net.Conn, err error) {
+	// Without a fallback the dialer stays on the calling thread.
+	dialer := net.Dialer{FallbackDelay: -1}
+	err = l.net.do(func() error {
+		conn, err = dialer.DialContext(ctx, network, address)
+		return err
+	})
+	return conn, err
+}

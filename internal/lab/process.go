@@ -1,0 +1,77 @@
+package lab
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// process is a program that runs for as long as the lab does.
+type process struct {
+	name    string
+	logPath string
+	cmd     *exec.Cmd
+	exited  chan struct{}
+	stopped bool // its end was asked for, and is no fault
+}
+
+// spawn starts cmd in ns. Its stderr goes to a log, and so does its stdout
+// unless cmd sends that elsewhere.
+func (l *Lab) spawn(ns *namespace, name string, cmd *exec.Cmd) (*process, error) {
+	p := &process{name: name, logPath: filepath.Join(l.logDir, name+".log"), cmd: cmd, exited: make(chan struct{})}
+	log, err := os.Create(p.logPath)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = log.Close() }() // Only the child writes, through its own copy.
+	cmd.Stderr = log
+	if cmd.Stdout == nil {
+		cmd.Stdout = log
+	}
+	if err := ns.start(cmd); err != nil {
+		return nil, fmt.Errorf("starting %s: %w", name, err)
+	}
+	go func() {
+		_ = cmd.Wait() // The outcome stays in cmd.ProcessState.
+		close(p.exited)
+	}()
+	l.processes = append(l.processes, p)
+	return p, nil
+}
+
+func (p *process) kill() {
+	p.stopped = true
+	_ = p.cmd.Process.Kill() // It fails only if the process has ended already.
+	<-p.exited
+}
+
+// fault reports an end that nobody asked for.
+func (p *process) fault() error {
+	if p.stopped {
+		return nil
+	}
+	select {
+	case <-p.exited:
+		log, _ := readLog(p.logPath) // The exit is worth reporting even without it.
+		return fmt.Errorf("%s ended early (%s): %s", p.name, p.cmd.ProcessState, lastLines(log, 3))
+	default:
+		return nil
+	}
+}
+
+// terminalCodes matches what firmware and systemd send to steer a terminal.
+var terminalCodes = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b[^\[]|[\x00-\x08\x0b-\x1f]`)
+
+// readLog returns a log as plain text, which is safe to print.
+func readLog(path string) (string, error) {
+	raw, err := os.ReadFile(path)
+	return terminalCodes.ReplaceAllString(string(raw), ""), err
+}
+
+func lastLines(text string, n int) string {
+	lines := strings.Split(strings.TrimSpace(text), "\n")
+	return strings.Join(lines[max(0, len(lines)-n):], "\n")
+}
