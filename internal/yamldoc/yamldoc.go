@@ -1,0 +1,122 @@
+// Package yamldoc owns the step from a file's bytes to a YAML tree that is safe
+// to walk and that knows its lines.
+package yamldoc
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/rackwake/rackwake/internal/problem"
+)
+
+const (
+	// maxExpansion bounds what aliases may add to a document, in bytes.
+	maxExpansion = 64 << 20
+	// nodeWeight is what a node counts for besides its text.
+	nodeWeight = 16
+)
+
+// Parse reads one YAML document and replaces its aliases by what they name. The
+// root of an empty document is an empty mapping.
+func Parse(file string, text []byte) (*yaml.Node, problem.List) {
+	var problems problem.List
+	var root *yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for {
+		var doc yaml.Node
+		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, Errors(file, err)
+		}
+		if Blank(doc.Content[0]) {
+			continue
+		}
+		if root != nil {
+			problems.Errorf(problem.Place{File: file, Line: doc.Line}, "a second YAML document starts here; give it a file of its own")
+			return nil, problems
+		}
+		root = doc.Content[0]
+	}
+	if root == nil {
+		return &yaml.Node{Kind: yaml.MappingNode, Line: 1}, nil
+	}
+	e := expander{weights: map[*yaml.Node]int{}}
+	if e.expand(root); e.refused != nil {
+		problems.Errorf(problem.Place{File: file, Line: e.refused.Line},
+			"YAML aliases expand past the limit of %d MiB; use fewer of them", maxExpansion>>20)
+		return nil, problems
+	}
+	return root, nil
+}
+
+// An expander resolves aliases in place, and weighs what a walk of the result
+// would visit without making that walk.
+type expander struct {
+	weights map[*yaml.Node]int // of finished anchors
+	added   int
+	refused *yaml.Node
+}
+
+func (e *expander) expand(n *yaml.Node) int {
+	weight := nodeWeight + len(n.Value)
+	for i, child := range n.Content {
+		if e.refused != nil {
+			break
+		}
+		if child.Kind != yaml.AliasNode {
+			weight += e.expand(child)
+			continue
+		}
+		w, finished := e.weights[child.Alias] // unfinished: it contains itself
+		if e.added += w; !finished || e.added > maxExpansion {
+			e.refused = child
+		}
+		weight += w
+		n.Content[i] = child.Alias
+	}
+	if n.Anchor != "" {
+		e.weights[n] = weight
+		n.Anchor = ""
+	}
+	return weight
+}
+
+// Blank reports whether n holds no value: null, or only white space.
+func Blank(n *yaml.Node) bool {
+	return n.Kind == yaml.ScalarNode && (n.Tag == "!!null" || strings.TrimSpace(n.Value) == "")
+}
+
+var linePrefix = regexp.MustCompile(`line (\d+): (.*)`)
+
+// Errors turns the error of a YAML decoder, which has lines only in its text,
+// into problems.
+func Errors(file string, err error) problem.List {
+	var problems problem.List
+	for _, match := range linePrefix.FindAllStringSubmatch(err.Error(), -1) {
+		line, _ := strconv.Atoi(match[1]) // the pattern admits only digits
+		problems.Errorf(problem.Place{File: file, Line: line}, "%s; %s", match[2], mend(match[2]))
+	}
+	if problems == nil {
+		message := strings.TrimPrefix(err.Error(), "yaml: ")
+		problems.Errorf(problem.Place{File: file, Line: 1}, "%s; %s", message, mend(message))
+	}
+	return problems
+}
+
+func mend(message string) string {
+	switch {
+	case strings.Contains(message, "cannot unmarshal"):
+		return "this key takes another kind of value"
+	case strings.Contains(message, "already defined"):
+		return "keep one of the two"
+	default:
+		return "check the YAML here and just below: indent with spaces, close each quote and bracket, and put a space after each colon"
+	}
+}
