@@ -1,0 +1,146 @@
+package site
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/rackwake/rackwake/internal/mac"
+	"github.com/rackwake/rackwake/internal/problem"
+)
+
+// admit decides which version of each cluster file is in service, and fills in
+// the snapshot's clusters and machines.
+func (l *Loader) admit(s *Snapshot, files []string) {
+	chosen, clashes := l.choose(files)
+	s.byMAC, s.byName, s.stale = map[mac.Addr]*Machine{}, map[string]*Machine{}, map[string]problem.Problem{}
+	taken := index{}
+	for _, file := range files {
+		if v := chosen[file]; v != nil {
+			taken.add(v.cluster)
+			s.Clusters = append(s.Clusters, v.cluster)
+			for _, m := range v.cluster.Machines {
+				s.enter(m)
+			}
+		}
+	}
+	for _, file := range files {
+		latest := l.latest[file]
+		problems := slices.Concat(latest.problems, clashes[file])
+		if latest != chosen[file] && clashes[file] == nil {
+			problems.Add(taken.clashes(latest.cluster))
+			taken.add(latest.cluster)
+		}
+		s.Problems.Add(problems)
+
+		fault := firstError(problems)
+		switch {
+		case fault == nil && l.good[file] != latest:
+			l.good[file] = latest
+			l.archive.keep(file, latest.inputs, &s.Problems)
+		case fault != nil && chosen[file] != latest:
+			if chosen[file] != nil {
+				s.stale[file] = *fault
+			}
+			s.enterBroken(latest.cluster, fault)
+		}
+	}
+}
+
+// choose returns the version to serve of each file, and the errors of the files
+// that were held back because they clash with another.
+func (l *Loader) choose(files []string) (map[string]*version, map[string]problem.List) {
+	chosen, clashes := map[string]*version{}, map[string]problem.List{}
+	clean := true
+	for _, file := range files {
+		latest := l.latest[file]
+		if chosen[file] = latest; latest.problems.Failed() {
+			// With no good version to go back to, machines whose own configs are whole still boot.
+			if chosen[file] = l.lastGood(file); chosen[file] == nil && latest.fault == nil {
+				chosen[file] = latest
+			}
+		}
+	}
+	all, machines := index{}, 0
+	for _, v := range chosen {
+		if v != nil {
+			machines += len(v.cluster.Machines)
+			clean = all.add(v.cluster) == nil && clean
+		}
+	}
+	if clean && machines <= maxMachines {
+		return chosen, clashes
+	}
+
+	// Start from the good versions, and let in each edit that takes nothing from
+	// another file. An edit that lets go of a value can admit one that was refused.
+	admitted, taken := map[string]*version{}, index{}
+	machines = 0
+	try := func(file string, v *version) problem.List {
+		problems, total := taken.clashes(v.cluster), machines+len(v.cluster.Machines)
+		old := admitted[file]
+		if old != nil {
+			total -= len(old.cluster.Machines)
+		}
+		if total > maxMachines {
+			problems.Errorf(v.cluster.Place, "with this file the site has more machines than the limit of %d; serve some from another site", maxMachines)
+		}
+		if problems == nil {
+			if old != nil {
+				taken.remove(old.cluster)
+			}
+			taken.add(v.cluster)
+			admitted[file], machines = v, total
+		}
+		return problems
+	}
+	for _, file := range files {
+		if good := l.lastGood(file); good != nil {
+			try(file, good)
+		}
+	}
+	for progress := true; progress; {
+		progress = false
+		for _, file := range files {
+			if v := chosen[file]; v != nil && v != admitted[file] {
+				clashes[file] = try(file, v)
+				progress = progress || clashes[file] == nil
+			}
+		}
+	}
+	return admitted, clashes
+}
+
+// lastGood returns a file's last good version, which may date from before a
+// restart, or nil.
+func (l *Loader) lastGood(file string) *version {
+	if l.good[file] == nil {
+		if in := l.archive.open(file); in != nil {
+			if kept := compile(in, file, &l.translator); !kept.problems.Failed() {
+				l.good[file] = kept
+			}
+		}
+	}
+	return l.good[file]
+}
+
+func (s *Snapshot) enter(m *Machine) {
+	s.Machines = append(s.Machines, m)
+	s.byName[m.Name] = m
+	for _, addr := range m.MACs {
+		s.byMAC[addr] = m
+	}
+}
+
+// enterBroken lists the machines that only a broken file has, so that each can be
+// told why it does not boot.
+func (s *Snapshot) enterBroken(c *Cluster, fault *problem.Problem) {
+	for _, m := range c.Machines {
+		if len(m.MACs) == 0 || s.byName[m.Name] != nil || slices.ContainsFunc(m.MACs, func(a mac.Addr) bool { return s.byMAC[a] != nil }) {
+			continue
+		}
+		s.enter(&Machine{
+			Name: cmp.Or(m.Name, m.MACs[0].String()), Domain: m.Domain, MACs: m.MACs, IP: m.IP, Arch: m.Arch,
+			Role: m.Role, Cluster: c, Place: m.Place, Parts: m.Parts, Broken: cmp.Or(m.Broken, fault),
+		})
+	}
+}

@@ -1,0 +1,77 @@
+package site
+
+import (
+	"errors"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+
+	"github.com/rackwake/rackwake/internal/problem"
+)
+
+// An archive keeps the last good version of each file in the state directory: a
+// small site for each, with the file and all that it names. It is only a
+// fallback, so a copy is checked again when it is used. A nil archive keeps
+// nothing.
+type archive struct {
+	dir string
+}
+
+func newArchive(state string) *archive {
+	return &archive{filepath.Join(state, "last-good")}
+}
+
+// folder names a file's copy. A cluster file may be called network.yaml too.
+func folder(file string) string {
+	if file == networkFile {
+		return "network"
+	}
+	return path.Base(file)
+}
+
+func (a *archive) keep(file string, in *inputs, problems *problem.List) {
+	if a == nil {
+		return
+	}
+	fresh, kept := filepath.Join(a.dir, ".new"), filepath.Join(a.dir, folder(file))
+	err := errors.Join(os.RemoveAll(fresh), os.MkdirAll(fresh, 0o700))
+	if err == nil {
+		err = in.copyTo(fresh)
+	}
+	// An older copy must not stay in place of one that could not be made.
+	if err = errors.Join(err, os.RemoveAll(kept)); err == nil {
+		err = os.Rename(fresh, kept)
+	}
+	if err != nil {
+		problems.Warnf(problem.Place{File: file}, "no copy of this version was kept, so it cannot stand in for a broken one after a restart: %v", err)
+	}
+}
+
+// open returns the site that holds a file's copy, or nil.
+func (a *archive) open(file string) *inputs {
+	if a == nil {
+		return nil
+	}
+	in := newInputs(filepath.Join(a.dir, folder(file)), "")
+	if in.stat(file) == nil {
+		return nil
+	}
+	return in
+}
+
+// keepOnly drops the copies of files that are gone.
+func (a *archive) keepOnly(files []string, problems *problem.List) {
+	if a == nil {
+		return
+	}
+	entries, _ := os.ReadDir(a.dir) // keep reports a folder that cannot be used
+	for _, e := range entries {
+		if slices.ContainsFunc(files, func(file string) bool { return folder(file) == e.Name() }) {
+			continue
+		}
+		if err := os.RemoveAll(filepath.Join(a.dir, e.Name())); err != nil {
+			problems.Warnf(problem.Place{File: "groups"}, "the copy of a removed file is left over: %v", err)
+		}
+	}
+}

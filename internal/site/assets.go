@@ -1,0 +1,65 @@
+package site
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// OSFiles are the files of a Fedora CoreOS release that a netboot needs.
+var OSFiles = []string{"kernel", "initramfs.img", "rootfs.img"}
+
+// OpenAsset opens a file that may be served: a regular one that lies in the
+// assets folder, whatever links lead to it, and is not hidden.
+func OpenAsset(dir, name string) (*os.File, fs.FileInfo, error) {
+	if !fs.ValidPath(name) || slices.ContainsFunc(strings.Split(name, "/"), func(s string) bool { return strings.HasPrefix(s, ".") }) {
+		return nil, nil, fs.ErrNotExist
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	defer root.Close()
+	// Before Open, which would block on a pipe.
+	info, err := root.Stat(name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if !info.Mode().IsRegular() {
+		return nil, nil, fs.ErrNotExist
+	}
+	file, err := root.Open(name)
+	return file, info, err
+}
+
+// checkAssets warns of OS files that are missing, and notes in seen what it found.
+func (s *Snapshot) checkAssets(dirs Dirs, in *inputs) {
+	shown := dirs.Assets
+	if rel, err := filepath.Rel(dirs.Data, dirs.Assets); err == nil && filepath.IsLocal(rel) {
+		shown = rel
+	}
+	for _, m := range s.Machines {
+		if m.Cluster.OSVersion == "" || m.Arch == "" {
+			continue
+		}
+		for _, file := range OSFiles {
+			name := m.OSPath() + "/" + file
+			if _, checked := in.seen[name]; checked {
+				break
+			}
+			in.seen[name] = in.stat(name)
+			opened, _, err := OpenAsset(dirs.Assets, name)
+			switch {
+			case err == nil:
+				opened.Close()
+			case errors.Is(err, fs.ErrNotExist):
+				s.Problems.Warnf(m.Cluster.osVersionAt, "%s is missing; download it from the Fedora CoreOS release (`rackwake fetch` is not in this release)", filepath.Join(shown, name))
+			default:
+				s.Problems.Warnf(m.Cluster.osVersionAt, "%v; make it a readable file inside the assets folder", readError{filepath.Join(shown, name), err})
+			}
+		}
+	}
+}

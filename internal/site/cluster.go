@@ -1,0 +1,61 @@
+package site
+
+import (
+	"net"
+	"net/netip"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/problem"
+)
+
+// A Role is what a machine is to its cluster.
+type Role string
+
+// The roles.
+const (
+	Controller Role = "controller"
+	Worker     Role = "worker"
+)
+
+// An Approval says whose claims wait for the operator.
+type Approval string
+
+// The values of the key approve.
+const (
+	ApproveNone        Approval = "none"
+	ApproveControllers Approval = "controllers"
+	ApproveAll         Approval = "all"
+)
+
+// Covers reports whether a machine with the role needs approval.
+func (a Approval) Covers(role Role) bool {
+	return a == ApproveAll || a == ApproveControllers && role == Controller
+}
+
+// A Cluster is one cluster file.
+type Cluster struct {
+	Name      string
+	Place     problem.Place
+	Profile   string
+	OSStream  string
+	OSVersion string
+	// APIName is the host name or address of the Kubernetes API.
+	APIName   string
+	TicketTTL time.Duration
+	Approve   Approval
+	// Machines has the controllers first.
+	Machines []*Machine
+
+	kubernetesVersion    string
+	networking           string
+	podCIDR, serviceCIDR netip.Prefix
+	sshKeys              []string
+	vars                 vars
+
+	profileAt, osVersionAt, sshKeysAt problem.Place
+}
+
+// APIURL is where machines reach the Kubernetes API.
+func (c *Cluster) APIURL() string {
+	return "https://" + net.JoinHostPort(c.APIName, "6443")
+}

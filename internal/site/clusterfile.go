@@ -1,0 +1,206 @@
+package site
+
+import (
+	"maps"
+	"net/netip"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"go.yaml.in/yaml/v3"
+	"golang.org/x/crypto/ssh"
+
+	"github.com/rackwake/rackwake/internal/ipxe"
+	"github.com/rackwake/rackwake/internal/problem"
+)
+
+// maxMachines is the limit of a site, and so of a file.
+const maxMachines = 100_000
+
+// A clusterFile is a cluster while it is being read.
+type clusterFile struct {
+	*decoder
+	*Cluster
+	diskless     bool
+	kernelArgs   []ipxe.Word
+	roleSnippets map[Role][]snippetRef
+}
+
+// later marks a key that is read once the machines are known.
+func later(*clusterFile, field) {}
+
+var clusterKeys = keys[*clusterFile]{
+	"cluster_name": func(c *clusterFile, f field) { c.Name, c.Place = one(c.decoder, f, parseName), c.at(f.key) },
+	"profile":      func(c *clusterFile, f field) { c.Profile, c.profileAt = one(c.decoder, f, parseName), c.at(f.key) },
+	"os_stream":    func(c *clusterFile, f field) { c.OSStream = one(c.decoder, f, oneOf("stable", "testing", "next")) },
+	"os_version": func(c *clusterFile, f field) {
+		c.OSVersion, c.osVersionAt = one(c.decoder, f, parseOSVersion), c.at(f.key)
+	},
+	"kubernetes_version": func(c *clusterFile, f field) {
+		c.kubernetesVersion = "v" + strings.TrimPrefix(one(c.decoder, f, parseKubernetes), "v")
+	},
+	"pod_cidr":           func(c *clusterFile, f field) { c.podCIDR = one(c.decoder, f, parseCIDR) },
+	"service_cidr":       func(c *clusterFile, f field) { c.serviceCIDR = one(c.decoder, f, parseCIDR) },
+	"k8s_domain_name":    func(c *clusterFile, f field) { c.APIName = one(c.decoder, f, parseAPIName) },
+	"networking":         (*clusterFile).readNetworking,
+	"diskless":           func(c *clusterFile, f field) { c.diskless = one(c.decoder, f, parseBool) },
+	"install_disk":       func(c *clusterFile, f field) { c.refuseInstall(f) },
+	"ssh_authorized_key": (*clusterFile).readSSHKeys,
+	"kernel_args":        func(c *clusterFile, f field) { c.kernelArgs = c.readKernelArgs(f) },
+	"vars":               func(c *clusterFile, f field) { c.vars = c.readVars(f.value) },
+	"ticket_ttl":         func(c *clusterFile, f field) { c.TicketTTL = one(c.decoder, f, ParseDuration) },
+	"approve":            func(c *clusterFile, f field) { c.Approve = one(c.decoder, f, parseApproval) },
+	"rejoin_on_boot": func(c *clusterFile, f field) {
+		if one(c.decoder, f, parseBool) {
+			c.refuseKey(f)
+		}
+	},
+	"controller_snippets": func(c *clusterFile, f field) { c.roleSnippets[Controller] = c.readSnippets(f) },
+	"worker_snippets":     func(c *clusterFile, f field) { c.roleSnippets[Worker] = c.readSnippets(f) },
+	"controllers":         later,
+	"workers":             later,
+	"snippets":            later,
+	"worker_node_labels":  later,
+	"worker_node_taints":  later,
+}
+
+// readCluster reads a cluster file. The cluster holds whatever could be read,
+// also when there are errors.
+func readCluster(in *inputs, file string) (*Cluster, problem.List) {
+	top := problem.Place{File: file, Line: 1}
+	c := &clusterFile{
+		decoder: &decoder{file: file},
+		Cluster: &Cluster{
+			Place: top, Profile: "kubeadm", profileAt: top, OSStream: "stable",
+			TicketTTL: 24 * time.Hour, Approve: ApproveNone, networking: "flannel",
+			podCIDR: netip.MustParsePrefix("10.244.0.0/16"), serviceCIDR: netip.MustParsePrefix("10.96.0.0/12"),
+		},
+		roleSnippets: map[Role][]snippetRef{},
+	}
+	root := c.open(in)
+	if root == nil {
+		return c.Cluster, c.problems
+	}
+	given := clusterKeys.decode(c.decoder, root, "a cluster file", c)
+	c.readMachines(given["controllers"], Controller)
+	c.readMachines(given["workers"], Worker)
+	c.perMachine(given["snippets"], func(m *Machine, f field) { m.snippets = slices.Concat(m.snippets, c.readSnippets(f)) })
+	c.perWorker(given["worker_node_labels"], func(m *Machine, f field) { m.labels = many(c.decoder, f, parseLabel) })
+	c.perWorker(given["worker_node_taints"], func(m *Machine, f field) { m.taints = many(c.decoder, f, parseTaint) })
+	c.complete(given)
+	return c.Cluster, c.problems
+}
+
+// complete fills in the defaults that depend on other keys, and names what is
+// missing.
+func (c *clusterFile) complete(given map[string]field) {
+	top := problem.Place{File: c.file, Line: 1}
+	missing := func(key string) bool { return given[key].key == nil }
+	if missing("cluster_name") {
+		var err error
+		if c.Name, err = parseName(strings.TrimSuffix(path.Base(c.file), path.Ext(c.file))); err != nil {
+			c.problems.Errorf(top, "the file's name cannot be the cluster's; add cluster_name")
+		}
+	}
+	if missing("os_version") {
+		c.problems.Errorf(top, "os_version is missing; pin a Fedora CoreOS release, as in `os_version: 44.20260707.3.1`")
+	}
+	if !c.diskless && missing("install_disk") {
+		c.problems.Errorf(top, "machines can only run from memory in this release; add `diskless: true`")
+	}
+	if missing("ssh_authorized_key") {
+		c.problems.Warnf(top, "ssh_authorized_key is missing, so only a snippet can let anyone log in; add your public key")
+	}
+	if c.podCIDR.Overlaps(c.serviceCIDR) {
+		c.problems.Errorf(top, "pod_cidr %s overlaps service_cidr %s; change one", c.podCIDR, c.serviceCIDR)
+	}
+	if missing("k8s_domain_name") && len(c.Machines) > 0 {
+		switch {
+		case c.Machines[0].Role != Controller:
+			c.problems.Errorf(top, "there is no controller; list one, or name an existing cluster's API with k8s_domain_name")
+		case len(c.Machines) > 1 && c.Machines[1].Role == Controller:
+			c.problems.Errorf(c.Machines[1].Place, "there are several controllers; add k8s_domain_name, a name that reaches any of them")
+		default:
+			c.APIName = c.Machines[0].Domain
+		}
+	}
+}
+
+// perMachine reads a mapping whose keys are machines' names.
+func (c *clusterFile) perMachine(f field, read func(*Machine, field)) {
+	if f.key == nil {
+		return
+	}
+	byName := map[string]*Machine{}
+	for _, m := range c.Machines {
+		byName[m.Name] = m
+	}
+	for _, entry := range c.fields(f.value, f.name+", which takes a list for each machine's name,", lower) {
+		if m := byName[entry.name]; m != nil {
+			read(m, field{f.name, entry.key, entry.value})
+		} else {
+			c.errorf(entry.key, "%s names %s, which this file does not list; %s", f.name, problem.Quote(entry.name),
+				problem.Suggest(entry.name, maps.Keys(byName), "list the machine, or remove this"))
+		}
+	}
+}
+
+func (c *clusterFile) perWorker(f field, read func(*Machine, field)) {
+	c.perMachine(f, func(m *Machine, f field) {
+		if m.Role != Worker {
+			c.errorf(f.key, "%s is for workers, and %s is a controller; remove it here", f.name, m.Name)
+		}
+		read(m, f)
+	})
+}
+
+func (c *clusterFile) readNetworking(f field) {
+	if c.networking = one(c.decoder, f, oneOf("flannel", "none", "cilium")); c.networking == "cilium" {
+		c.networking = "none"
+		c.problems.Warnf(c.at(f.key), "Rackwake does not install Cilium, so this means `networking: none`; run `cilium install` once the API is up")
+	}
+}
+
+func (c *clusterFile) readSSHKeys(f field) {
+	c.sshKeysAt = c.at(f.key)
+	for _, item := range list(f.value) {
+		if strings.Contains(item.Value, "PRIVATE KEY") {
+			// Unlike other errors, this one does not quote the value.
+			c.errorf(item, "this is a private key, and anyone on the network can read a config; give the public one, from the .pub file")
+			continue
+		}
+		text := one(c.decoder, field{f.name, f.key, item}, func(s string) (string, error) { return s, nil })
+		for line := range strings.Lines(text) {
+			if line = strings.TrimSpace(line); line == "" || slices.Contains(c.sshKeys, line) {
+				continue
+			}
+			if _, _, _, _, err := ssh.ParseAuthorizedKey([]byte(line)); err != nil {
+				c.problems.Warnf(c.at(item), "%s is not an SSH public key, so it lets nobody in; paste the whole line of the .pub file", problem.Quote(line))
+			}
+			c.sshKeys = append(c.sshKeys, line)
+		}
+	}
+}
+
+func (d *decoder) readKernelArgs(f field) []ipxe.Word {
+	// In brackets, YAML ends an item at a comma, and console=ttyS0,115200n8 has one.
+	if items := f.value.Content; f.value.Style&yaml.FlowStyle != 0 {
+		for i := 1; i < len(items); i++ {
+			before, item := items[i-1], items[i]
+			if before.Style == 0 && item.Style == 0 && item.Line == before.Line && item.Column == before.Column+len(before.Value)+1 &&
+				strings.Contains(before.Value, "=") && !strings.Contains(item.Value, "=") {
+				d.errorf(item, "YAML splits %s,%s at the comma; put it in quotes, or add a space if these are two arguments", before.Value, item.Value)
+			}
+		}
+	}
+	return slices.Concat(many(d, f, parseKernelArgs)...)
+}
+
+func (d *decoder) refuseInstall(f field) {
+	d.errorf(f.key, "this release cannot install to a disk; remove install_disk and set `diskless: true`")
+}
+
+func (d *decoder) refuseKey(f field) {
+	d.errorf(f.key, "this release does not support %s; remove it", f.name)
+}

@@ -1,0 +1,213 @@
+package site
+
+import (
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+	"text/template"
+
+	"github.com/rackwake/rackwake/internal/problem"
+	"github.com/rackwake/rackwake/internal/render"
+	"github.com/rackwake/rackwake/internal/yamldoc"
+	"github.com/rackwake/rackwake/profiles"
+)
+
+// A version is a cluster file at one moment, with all that it names.
+type version struct {
+	cluster  *Cluster
+	inputs   *inputs
+	problems problem.List
+	// fault is an error that concerns the whole file, not one machine's config.
+	fault *problem.Problem
+}
+
+// compile reads a cluster file and renders each of its machines.
+func compile(in *inputs, file string, translator *render.Translator) *version {
+	cluster, problems := readCluster(in, file)
+	problems.Add(index{}.add(cluster))
+	v := &version{cluster: cluster, inputs: in}
+	if cluster.Profile != "" && len(cluster.Machines) > 0 {
+		base, more := profileSnippets(in, cluster)
+		if problems.Add(more); !more.Failed() {
+			c := &compiler{
+				in: in, translator: translator, cluster: cluster,
+				snippets: map[snippetRef]*snippet{}, configs: map[string]*built{},
+				partIDs: map[render.Part]int{}, said: map[problem.Problem]bool{},
+			}
+			for _, m := range cluster.Machines {
+				c.render(m, slices.Concat(base[m.Role], m.snippets))
+			}
+			v.problems = c.problems
+		}
+	}
+	v.fault = firstError(problems)
+	v.problems = append(v.problems, problems...).Sorted()
+	return v
+}
+
+func firstError(problems problem.List) *problem.Problem {
+	if errs := problems.Errors().Sorted(); len(errs) > 0 {
+		return &errs[0]
+	}
+	return nil
+}
+
+// A compiler renders the machines of one cluster. Machines with the same parts
+// share one merge.
+type compiler struct {
+	in         *inputs
+	translator *render.Translator
+	cluster    *Cluster
+	snippets   map[snippetRef]*snippet
+	configs    map[string]*built
+	partIDs    map[render.Part]int
+	problems   problem.List
+	said       map[problem.Problem]bool
+}
+
+// A snippet is a snippetRef that has been read: a part, or a template for one.
+type snippet struct {
+	render.Snippet
+	template *template.Template
+	part     render.Part
+	fault    *problem.Problem
+}
+
+// built is the outcome for one list of parts and kernel arguments.
+type built struct {
+	config *render.Config
+	fault  *problem.Problem
+}
+
+// note keeps each problem once, and returns the first error.
+func (c *compiler) note(problems problem.List) *problem.Problem {
+	for _, p := range problems {
+		if !c.said[p] {
+			c.said[p], c.problems = true, append(c.problems, p)
+		}
+	}
+	return firstError(problems)
+}
+
+func (c *compiler) render(m *Machine, refs []snippetRef) {
+	var parts []render.Part
+	for _, ref := range refs {
+		m.Parts = append(m.Parts, ref.source())
+		part, fault := c.part(ref, m)
+		if parts = append(parts, part); m.Broken == nil {
+			m.Broken = fault
+		}
+	}
+	if m.Broken != nil {
+		return
+	}
+
+	ids := make([]int, len(parts))
+	for i, part := range parts {
+		if c.partIDs[part] == 0 {
+			c.partIDs[part] = len(c.partIDs) + 1
+		}
+		ids[i] = c.partIDs[part]
+	}
+	key := fmt.Sprint(ids)
+	if c.configs[key] == nil {
+		c.configs[key] = c.merge(parts)
+	}
+	merged := c.configs[key]
+	if key += fmt.Sprint(m.KernelArgs); c.configs[key] == nil {
+		c.configs[key] = c.checkLive(merged, m)
+	}
+	if m.Broken = c.configs[key].fault; m.Broken == nil {
+		m.config = merged.config
+	}
+}
+
+func (c *compiler) merge(parts []render.Part) *built {
+	if keys := c.cluster.sshKeys; keys != nil {
+		parts = slices.Insert(parts, 0, render.SSHKeys(c.cluster.sshKeysAt, keys))
+	}
+	var problems problem.List
+	var config *render.Config
+	if len(parts) > 0 {
+		config, problems = render.Merge(parts)
+	}
+	if len(parts) == 0 || config != nil && !config.Writes(actPath) {
+		problems.Errorf(c.cluster.profileAt, "profile %s writes no %s, so its machines cannot join; add one to its common.bu", c.cluster.Profile, actPath)
+	}
+	if config != nil && c.cluster.OSVersion != "" {
+		for _, p := range config.CheckRelease(c.cluster.OSVersion) {
+			if strings.HasPrefix(p.File, builtIn) {
+				p.Place, p.Message = c.cluster.osVersionAt, "this release cannot read Ignition spec "+config.Spec().String()+", which the profile needs; pin a newer one"
+			}
+			problems = append(problems, p)
+		}
+	}
+	return &built{config, c.note(problems)}
+}
+
+func (c *compiler) checkLive(merged *built, m *Machine) *built {
+	if merged.fault != nil {
+		return merged
+	}
+	var args []string
+	for _, arg := range m.KernelArgs {
+		args = append(args, string(arg))
+	}
+	return &built{merged.config, c.note(merged.config.CheckLive(args))}
+}
+
+// part returns a snippet as a machine gets it.
+func (c *compiler) part(ref snippetRef, m *Machine) (render.Part, *problem.Problem) {
+	s := c.snippets[ref]
+	if s == nil {
+		s = c.read(ref)
+		c.snippets[ref] = s
+	}
+	if s.template == nil {
+		return s.part, s.fault
+	}
+	own := s.Snippet
+	var problems problem.List
+	if own.Text, problems = expand(s.File, s.template, m); problems.Failed() {
+		return render.Part{}, c.note(problems)
+	}
+	part, problems := c.translator.Translate(own)
+	return part, c.note(problems)
+}
+
+func (c *compiler) read(ref snippetRef) *snippet {
+	s := &snippet{Snippet: render.Snippet{File: ref.at.File, Offset: ref.offset, Text: []byte(ref.text), Files: c.in}}
+	var problems problem.List
+	if ref.path != "" {
+		if s.File = ref.source().File; ref.embedded {
+			s.Files = builtInFS{}
+		}
+		raw, err := fs.ReadFile(s.Files, s.File)
+		if err != nil {
+			problems.Errorf(ref.at, "%v; a snippet's path starts from the cluster file's folder", err)
+		} else {
+			s.Text, problems = yamldoc.Text(s.File, raw)
+		}
+	}
+	name, isTemplate := strings.CutSuffix(strings.ToLower(ref.path), ".tmpl")
+	if strings.HasSuffix(name, ".ign") {
+		s.Format = render.Ignition
+	}
+	switch {
+	case problems.Failed():
+	case isTemplate:
+		s.template, problems = parseTemplate(s.File, s.Text)
+	default:
+		s.part, problems = c.translator.Translate(s.Snippet)
+	}
+	s.fault = c.note(problems)
+	return s
+}
+
+// builtInFS holds the embedded profiles under the names that messages use.
+type builtInFS struct{}
+
+func (builtInFS) Open(name string) (fs.File, error) {
+	return profiles.FS.Open(strings.TrimPrefix(name, builtIn))
+}

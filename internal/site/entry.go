@@ -1,0 +1,88 @@
+package site
+
+import (
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/rackwake/rackwake/internal/mac"
+)
+
+// An entry is a machine while it is being read.
+type entry struct {
+	*decoder
+	*Machine
+}
+
+var machineKeys = keys[entry]{
+	"name": func(e entry, f field) {
+		if e.Name = one(e.decoder, f, parseName); e.Name != "" {
+			e.claim("name", e.Name, f.value)
+		}
+	},
+	"domain": func(e entry, f field) {
+		if e.Domain = one(e.decoder, f, parseDomain); e.Domain != "" {
+			e.claim("domain", e.Domain, f.value)
+		}
+	},
+	"mac": func(e entry, f field) {
+		for _, item := range list(f.value) {
+			if addr := one(e.decoder, field{f.name, f.key, item}, parseMAC); addr != (mac.Addr{}) && !slices.Contains(e.MACs, addr) {
+				e.MACs = append(e.MACs, addr)
+				e.claim("MAC", addr.String(), item)
+			}
+		}
+	},
+	"ip": func(e entry, f field) {
+		if e.IP = one(e.decoder, f, parseIP); e.IP.IsValid() {
+			e.claim("ip", e.IP.String(), f.value)
+		}
+	},
+	"arch":         func(e entry, f field) { e.Arch = one(e.decoder, f, parseArch) },
+	"kernel_args":  func(e entry, f field) { e.KernelArgs = slices.Concat(e.KernelArgs, e.readKernelArgs(f)) },
+	"vars":         func(e entry, f field) { e.vars = e.readVars(f.value) },
+	"install_disk": func(e entry, f field) { e.refuseInstall(f) },
+	"bmc":          func(e entry, f field) { e.refuseKey(f) },
+	"loader":       func(e entry, f field) { e.refuseKey(f) },
+}
+
+func (e entry) claim(kind claimKind, value string, n *yaml.Node) {
+	e.claims = append(e.claims, claim{unique{kind, value}, n.Line})
+}
+
+func (c *clusterFile) readMachines(f field, role Role) {
+	if f.key == nil {
+		return
+	}
+	items := list(f.value)
+	if len(c.Machines)+len(items) > maxMachines {
+		c.errorf(f.key, "more machines than the limit of %d; serve some from another site", maxMachines)
+		return
+	}
+	for _, item := range items {
+		if item.Kind != yaml.MappingNode {
+			c.errorf(item, "a machine is a mapping; write `- {name: node1, mac: \"52:54:00:a1:9c:ae\", domain: node1.example.com}`")
+			continue
+		}
+		m := &Machine{
+			Role: role, Arch: AMD64, Cluster: c.Cluster, Place: c.at(item),
+			KernelArgs: c.kernelArgs, snippets: c.roleSnippets[role],
+		}
+		given := machineKeys.decode(c.decoder, item, "a machine", entry{c.decoder, m})
+		for _, key := range []string{"name", "mac", "domain"} {
+			if f := given[key]; f.key == nil || len(list(f.value)) == 0 {
+				c.errorf(item, "this machine has no %s; add one", key)
+			}
+		}
+		// x86 cuts the kernel's command line at 2048 bytes, and Rackwake needs the rest.
+		const room = 1400
+		length := 0
+		for _, arg := range m.KernelArgs {
+			length += 1 + len(arg)
+		}
+		if length > room {
+			c.errorf(item, "this machine's kernel_args are longer than the limit of %d bytes; drop some", room)
+		}
+		c.Machines = append(c.Machines, m)
+	}
+}

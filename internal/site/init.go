@@ -1,0 +1,57 @@
+package site
+
+import (
+	"embed"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/rackwake/rackwake/internal/problem"
+)
+
+//go:embed starter
+var starter embed.FS
+
+// Init writes a starter site in dir. It overwrites nothing, and adds no cluster
+// to a site that has one. It returns the paths that it wrote and that it left.
+func Init(dir string) (written, left []string, err error) {
+	clusters, _ := (&Loader{dirs: Dirs{Data: dir}}).list(new(problem.List))
+	left = clusters
+	if err := os.MkdirAll(filepath.Join(dir, "assets"), 0o755); err != nil {
+		return nil, nil, err
+	}
+	err = fs.WalkDir(starter, "starter", func(source string, e fs.DirEntry, err error) error {
+		name := strings.Replace(strings.TrimPrefix(source, "starter/"), "gitignore", ".gitignore", 1)
+		if err != nil || e.IsDir() || clusters != nil && strings.HasPrefix(name, "groups/") {
+			return err
+		}
+		data, err := starter.ReadFile(source)
+		if err == nil {
+			err = create(filepath.Join(dir, name), data)
+		}
+		switch {
+		case errors.Is(err, fs.ErrExist):
+			left = append(left, name)
+		case err != nil:
+			return err
+		default:
+			written = append(written, name)
+		}
+		return nil
+	})
+	return written, left, err
+}
+
+func create(name string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(data)
+	return errors.Join(err, file.Close())
+}

@@ -1,0 +1,160 @@
+package site
+
+import (
+	"errors"
+	"io/fs"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/problem"
+	"github.com/rackwake/rackwake/internal/render"
+)
+
+// Load reads a site once, as its files are now.
+func Load(dirs Dirs) *Snapshot {
+	return (&Loader{dirs: dirs}).Load()
+}
+
+// A Loader reads a site again and again for a server, and keeps the last good
+// version of each file in service. One goroutine at a time may use it.
+type Loader struct {
+	dirs       Dirs
+	archive    *archive // nil if versions are not kept over a restart
+	translator render.Translator
+
+	// latest has each cluster file as it is now, and good as it last was without
+	// an error.
+	latest, good               map[string]*version
+	latestNetwork, goodNetwork *network
+	// listing and assets hold what was read apart from those files.
+	listing, assets *inputs
+}
+
+// NewLoader returns a loader that keeps good versions in the state directory, so
+// that they also outlast a restart.
+func NewLoader(dirs Dirs) *Loader {
+	return &Loader{dirs: dirs, archive: newArchive(dirs.State)}
+}
+
+// Translations counts the Butane and Ignition texts that l has translated.
+func (l *Loader) Translations() int {
+	return l.translator.Translations
+}
+
+func (l *Loader) watched() []*inputs {
+	all := []*inputs{l.listing, l.assets, l.latestNetwork.inputs}
+	for _, file := range slices.Sorted(maps.Keys(l.latest)) {
+		all = append(all, l.latest[file].inputs)
+	}
+	return all
+}
+
+// Changed reports whether a file that the last Load read has changed. If so, it
+// first gives whoever is writing a moment to finish.
+func (l *Loader) Changed() bool {
+	watched := l.watched()
+	if !slices.ContainsFunc(watched, (*inputs).changed) {
+		return false
+	}
+	const pause, patience = 100 * time.Millisecond, 10
+	var before []map[string]fs.FileInfo
+	for range patience {
+		var now []map[string]fs.FileInfo
+		for _, in := range watched {
+			if in != l.assets { // a download may go on for minutes
+				now = append(now, in.now())
+			}
+		}
+		if slices.EqualFunc(before, now, func(a, b map[string]fs.FileInfo) bool { return maps.EqualFunc(a, b, sameFile) }) {
+			break
+		}
+		before = now
+		time.Sleep(pause)
+	}
+	return true
+}
+
+// Load reads the files that have changed and returns the site.
+func (l *Loader) Load() *Snapshot {
+	s := &Snapshot{}
+	files, listed := l.list(&s.Problems)
+	if !listed {
+		// A folder that is being swapped, or a lost mount, unlists nothing.
+		files = slices.Sorted(maps.Keys(l.latest))
+	}
+	latest, good := map[string]*version{}, map[string]*version{}
+	for _, file := range files {
+		if latest[file] = l.latest[file]; latest[file] == nil || latest[file].inputs.changed() {
+			latest[file] = compile(l.inputs(), file, &l.translator)
+		}
+		good[file] = l.good[file]
+	}
+	l.latest, l.good = latest, good
+	l.translator.Sweep()
+
+	l.admit(s, files)
+	l.loadNetwork(s)
+	if listed {
+		l.archive.keepOnly(append(files, networkFile), &s.Problems)
+	}
+	l.assets = newInputs(l.dirs.Assets, "")
+	s.checkAssets(l.dirs, l.assets)
+	s.checkAddresses()
+	s.Problems = s.Problems.Sorted()
+	return s
+}
+
+func (l *Loader) inputs() *inputs {
+	return newInputs(l.dirs.Data, l.dirs.State)
+}
+
+// list returns the cluster files, and whether groups/ could be read.
+func (l *Loader) list(problems *problem.List) ([]string, bool) {
+	l.listing = l.inputs()
+	at := problem.Place{File: "groups"}
+	entries, err := fs.ReadDir(l.listing, at.File)
+	if errors.Is(err, fs.ErrNotExist) {
+		problems.Errorf(at, "there is no such folder in %s; run `rackwake init`, or name your site with --data-path", l.dirs.Data)
+	} else if err != nil {
+		problems.Errorf(at, "%v", err)
+	}
+	var files []string
+	for _, e := range entries {
+		file := path.Join(at.File, e.Name())
+		if e.IsDir() || strings.HasPrefix(e.Name(), ".") || strings.HasPrefix(e.Name(), "#") || strings.HasPrefix(e.Name(), "~") {
+			continue
+		}
+		switch strings.ToLower(path.Ext(file)) {
+		case ".yaml", ".yml":
+			files = append(files, file)
+		case ".tf", ".tfvars", ".json":
+			problems.Warnf(problem.Place{File: file}, "this release reads only YAML cluster files, so this file lists no machine; rewrite it as YAML")
+		}
+	}
+	if err == nil && files == nil {
+		problems.Warnf(at, "there is no cluster file, so no machine is listed; run `rackwake init`")
+	}
+	return files, err == nil
+}
+
+func (l *Loader) loadNetwork(s *Snapshot) {
+	if l.latestNetwork == nil || l.latestNetwork.inputs.changed() {
+		if l.latestNetwork = readNetwork(l.inputs()); !l.latestNetwork.problems.Failed() {
+			l.goodNetwork = l.latestNetwork
+			l.archive.keep(networkFile, l.goodNetwork.inputs, &s.Problems)
+		}
+	}
+	if l.goodNetwork == nil {
+		l.goodNetwork = &network{}
+		if in := l.archive.open(networkFile); in != nil {
+			if kept := readNetwork(in); !kept.problems.Failed() {
+				l.goodNetwork = kept
+			}
+		}
+	}
+	s.Subnets = l.goodNetwork.subnets
+	s.Problems.Add(l.latestNetwork.problems)
+}

@@ -1,0 +1,95 @@
+package site
+
+import (
+	"fmt"
+	"net/netip"
+	"strings"
+
+	"github.com/rackwake/rackwake/internal/ipxe"
+	"github.com/rackwake/rackwake/internal/mac"
+	"github.com/rackwake/rackwake/internal/problem"
+	"github.com/rackwake/rackwake/internal/render"
+)
+
+// An Arch is a processor architecture, by Fedora CoreOS's name for it.
+type Arch string
+
+// The architectures.
+const (
+	AMD64 Arch = "x86_64"
+	ARM64 Arch = "aarch64"
+)
+
+// A Machine is one entry of a cluster file.
+type Machine struct {
+	Name    string
+	Domain  string
+	MACs    []mac.Addr
+	IP      netip.Addr // zero if it has no fixed address
+	Arch    Arch
+	Role    Role
+	Cluster *Cluster
+	Place   problem.Place
+	// KernelArgs are the cluster's, then its own.
+	KernelArgs []ipxe.Word
+	// Parts says where each part of its config comes from, in order.
+	Parts []problem.Place
+	// Broken says why the machine has no config. It is nil if it has one.
+	Broken *problem.Problem
+
+	config         *render.Config
+	snippets       []snippetRef
+	vars           vars
+	labels, taints []string
+	// claims are the values that no other machine of the site may have.
+	claims []claim
+}
+
+// OSPath is the folder in assets that holds the machine's OS.
+func (m *Machine) OSPath() string {
+	return "fedora-coreos/" + m.Cluster.OSVersion + "/" + string(m.Arch)
+}
+
+// BootScript returns the iPXE script of a machine that is not broken, for the
+// server at a base URL.
+func (m *Machine) BootScript(server string, nic mac.Addr) []byte {
+	return ipxe.Live{Server: server, MAC: nic, Name: m.Name, OS: m.OSPath(), Args: m.KernelArgs}.Script()
+}
+
+// Config returns the config that a machine shares with others like it, or nil if
+// it is broken.
+func (m *Machine) Config() *render.Config {
+	return m.config
+}
+
+// Ignition returns the config of a machine that is not broken, with the files
+// that only a server can add.
+func (m *Machine) Ignition(fromServer ...render.File) []byte {
+	return m.config.JSON(append([]render.File{
+		{Path: render.HostnamePath, Mode: 0o644, Contents: []byte(m.Domain + "\n")},
+		{Path: render.EnvPath, Mode: 0o644, Contents: m.env()},
+	}, fromServer...))
+}
+
+// env is read by systemd and by shells. Every value was parsed into a form that
+// holds no quote and no line break.
+func (m *Machine) env() []byte {
+	c := m.Cluster
+	var text []byte
+	for _, pair := range [][2]string{
+		{"CLUSTER", c.Name},
+		{"NAME", m.Name},
+		{"DOMAIN", m.Domain},
+		{"ROLE", string(m.Role)},
+		{"API_URL", c.APIURL()},
+		{"KUBERNETES_VERSION", c.kubernetesVersion},
+		{"NETWORKING", c.networking},
+		{"POD_CIDR", c.podCIDR.String()},
+		{"SERVICE_CIDR", c.serviceCIDR.String()},
+		{"NODE_LABELS", strings.Join(m.labels, ",")},
+		{"NODE_TAINTS", strings.Join(m.taints, ",")},
+	} {
+		text = fmt.Appendf(text, "RACKWAKE_%s='%s'\n", pair[0], pair[1])
+	}
+	return text
+}
