@@ -1,0 +1,114 @@
+package fleet
+
+import (
+	"cmp"
+	"crypto/rand"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/mac"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// A view is a snapshot in which each machine has found its record. Only a broken
+// machine may have none.
+type view struct {
+	*site.Snapshot
+	records  map[*site.Machine]ledger.RecordID
+	machines map[ledger.RecordID]*site.Machine
+	// fixed has the addresses that are some machine's ip.
+	fixed map[netip.Addr]bool
+}
+
+// adopt takes a snapshot into service.
+func (f *Fleet) adopt(s *site.Snapshot) error {
+	v := &view{s, map[*site.Machine]ledger.RecordID{}, map[ledger.RecordID]*site.Machine{}, map[netip.Addr]bool{}}
+	err := f.ledger.Update(func(tx *ledger.Tx) error {
+		now, found := f.Now(), match(s.Machines, slices.Collect(tx.Records()))
+		var changed []ledger.Record
+		for _, m := range s.Machines {
+			v.fixed[m.IP] = true
+			r, known := found[m]
+			if m.Broken == nil && (r.Name != m.Name || !slices.Equal(r.MACs, m.MACs)) {
+				if !known {
+					r = ledger.Record{ID: ledger.RecordID(rand.Text()), Generation: newGeneration(now)}
+				}
+				passOnLeases(tx, s, r.MACs, m)
+				r.Name, r.MACs, r.Listed = m.Name, m.MACs, now
+				changed = append(changed, r)
+			}
+			if r.ID != "" {
+				v.records[m], v.machines[r.ID] = r.ID, m
+			}
+		}
+		// Within one transaction, bbolt takes quadratic time for keys out of order.
+		slices.SortFunc(changed, func(a, b ledger.Record) int { return cmp.Compare(a.ID, b.ID) })
+		for _, r := range changed {
+			tx.PutRecord(r)
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	before := f.view.Swap(v)
+	f.seen.keepOnly(s)
+	f.logChanges(before.Snapshot, s)
+	return nil
+}
+
+func newGeneration(now time.Time) ledger.Generation {
+	return ledger.Generation{ID: ledger.GenerationID(rand.Text()), State: ledger.Armed, Since: now}
+}
+
+// match gives each machine its record: by MAC and name, then by MAC, then by name.
+// Of several that fit, the one listed last wins.
+func match(machines []*site.Machine, records []ledger.Record) map[*site.Machine]ledger.Record {
+	slices.SortFunc(records, func(a, b ledger.Record) int { return b.Listed.Compare(a.Listed) })
+	byMAC, byName := map[mac.Addr]*site.Machine{}, map[string]*site.Machine{}
+	for _, m := range machines {
+		byName[m.Name] = m
+		for _, addr := range m.MACs {
+			byMAC[addr] = m
+		}
+	}
+	found, taken := map[*site.Machine]ledger.Record{}, map[ledger.RecordID]bool{}
+	give := func(m *site.Machine, r ledger.Record) {
+		if _, has := found[m]; m != nil && !has && !taken[r.ID] {
+			found[m], taken[r.ID] = r, true
+		}
+	}
+	for _, sameName := range []bool{true, false} {
+		for _, r := range records {
+			for _, addr := range r.MACs {
+				if m := byMAC[addr]; !sameName || m == byName[r.Name] {
+					give(m, r)
+				}
+			}
+		}
+	}
+	for _, r := range records {
+		give(byName[r.Name], r)
+	}
+	return found
+}
+
+// passOnLeases gives the address of a NIC that was taken out to the one that
+// replaced it, since certificates and etcd depend on the address.
+func passOnLeases(tx *ledger.Tx, s *site.Snapshot, before []mac.Addr, m *site.Machine) {
+	for _, old := range before {
+		lease, leased := tx.LeaseOf(old)
+		if !leased || s.ByMAC(old) != nil {
+			continue
+		}
+		for _, nic := range m.MACs {
+			if _, has := tx.LeaseOf(nic); !has {
+				lease.MAC = nic
+				tx.PutLease(lease)
+				break
+			}
+		}
+	}
+}

@@ -1,0 +1,76 @@
+package fleet
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/ledger"
+)
+
+// The kinds of event that go in the ledger.
+const (
+	eventLeased        ledger.EventKind = "leased"
+	eventDeclined      ledger.EventKind = "declined"
+	eventClaimed       ledger.EventKind = "claimed"
+	eventContested     ledger.EventKind = "contested"
+	eventApproved      ledger.EventKind = "approved"
+	eventDelivered     ledger.EventKind = "delivered"
+	eventPublished     ledger.EventKind = "published"
+	eventReady         ledger.EventKind = "ready"
+	eventFailed        ledger.EventKind = "failed"
+	eventReprovisioned ledger.EventKind = "reprovisioned"
+	eventNewCluster    ledger.EventKind = "new-cluster"
+)
+
+// A moment is the site and the ledger as one request sees them.
+type moment struct {
+	*view
+	tx     *ledger.Tx
+	now    time.Time
+	events []ledger.Event
+}
+
+// read runs a function that changes nothing.
+func (f *Fleet) read(read func(*moment)) error {
+	// The view first: the records that it names are then in the transaction.
+	v := f.view.Load()
+	return f.ledger.View(func(tx *ledger.Tx) { read(&moment{view: v, tx: tx, now: f.Now()}) })
+}
+
+// change runs decide in one transaction. What decide wrote is committed even if it
+// refuses: a claim that must wait is still bound. Nothing is returned, or logged,
+// before the commit.
+func (f *Fleet) change(decide func(*moment) *Refusal) error {
+	var m *moment
+	var refusal *Refusal
+	err := f.ledger.Update(func(tx *ledger.Tx) error {
+		m = &moment{view: f.view.Load(), tx: tx, now: f.Now()}
+		refusal = decide(m)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	for _, e := range m.events {
+		f.logEvent(e)
+	}
+	if refusal != nil {
+		return refusal
+	}
+	return nil
+}
+
+// audit adds an event about a record, or about none if r is zero.
+func (at *moment) audit(r ledger.Record, kind ledger.EventKind, format string, args ...any) {
+	e := ledger.Event{Time: at.now, Record: r.ID, Machine: r.Name, Kind: kind, Message: fmt.Sprintf(format, args...)}
+	at.tx.AddEvent(e)
+	at.events = append(at.events, e)
+}
+
+func (f *Fleet) logEvent(e ledger.Event) {
+	log := f.Log.Info
+	if e.Kind == eventContested || e.Kind == eventFailed || e.Kind == eventDeclined || e.Kind == eventProblem {
+		log = f.Log.Warn
+	}
+	log(string(e.Kind), "machine", e.Machine, "message", e.Message)
+}

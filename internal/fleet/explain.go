@@ -1,0 +1,87 @@
+package fleet
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// A Fact is one line of an explanation.
+type Fact struct {
+	Topic string `json:"topic"`
+	Text  string `json:"text"`
+}
+
+type facts []Fact
+
+func (f *facts) add(topic, format string, args ...any) {
+	*f = append(*f, Fact{topic, fmt.Sprintf(format, args...)})
+}
+
+// ExplainEntry says what a machine would get, and why, as far as the files tell.
+func ExplainEntry(m *site.Machine) []Fact {
+	var out facts
+	out.add("machine", "%s, a %s of %s (%s)", m.Name, m.Role, m.Cluster.Name, m.Place)
+	out.add("matched by", "%s", strings.Trim(fmt.Sprint(m.MACs), "[]"))
+	out.add("host name", "%s", m.Domain)
+	if m.IP.IsValid() {
+		out.add("address", "%s, if Rackwake is the DHCP server", m.IP)
+	} else {
+		out.add("address", "from the pool, or from the network's own DHCP server, since it has no ip")
+	}
+	if m.Broken != nil {
+		out.add("boots", "nothing, and shows this on its console: %s", m.Broken)
+		return out
+	}
+	out.add("boots", "Fedora CoreOS %s in memory, since it is diskless, from assets/%s", m.Cluster.OSVersion, m.OSPath())
+	if len(m.KernelArgs) > 0 {
+		out.add("kernel args", "%s", strings.Trim(fmt.Sprint(m.KernelArgs), "[]"))
+	}
+	out.add("config", "Ignition %s for the profile %s, merged in this order:", m.Config().Spec(), m.Cluster.Profile)
+	for _, part := range m.Parts {
+		out.add("", "%s", part)
+	}
+	return out
+}
+
+// Explain says what a machine would get from this server now, and why.
+func (f *Fleet) Explain(name string) ([]Fact, error) {
+	var out facts
+	var refusal *Refusal
+	err := f.read(func(at *moment) {
+		var machines []*site.Machine
+		if machines, refusal = at.choose(Selection{Names: []string{name}}); refusal != nil {
+			return
+		}
+		r, _ := at.tx.Record(at.records[machines[0]])
+		m, row := member{machines[0], r}, f.row(at, machines[0])
+		if out = ExplainEntry(m.Machine); m.Broken != nil {
+			return
+		}
+		out.add("state", "%s", row.State)
+		if claim := r.Generation.Claim; claim != nil {
+			out.add("ticket", "none, since key %s from %s has claimed it; `rackwake reprovision %s` starts anew", fingerprint(claim.Key), claim.From, m.Name)
+		} else {
+			out.add("ticket", "one good for %s, since no key has claimed this generation", m.Cluster.TicketTTL)
+		}
+		switch action, waits := at.next(m, at.tx.Cluster(m.Cluster.Name)); {
+		case row.State == ledger.Ready:
+			out.add("join", "nothing more, since it is ready")
+		case action == Init:
+			out.add("join", "init, since it is the first controller and no other has founded %s", m.Cluster.Name)
+		case action == Join:
+			out.add("join", "the %s secret, for %s", m.Role, m.Cluster.APIURL())
+		default:
+			out.add("join", "%s", waits)
+		}
+		if row.Problem != "" {
+			out.add("problem", "%s", row.Message)
+		}
+	})
+	if refusal != nil {
+		return nil, refusal
+	}
+	return out, err
+}

@@ -1,0 +1,176 @@
+// Package fleet owns every decision: what a machine boots, who gets a ticket, who
+// owns a claim, and who holds a lease. It joins the site, which says what should
+// be, to the ledger, which says what has happened.
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/keyring"
+	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/problem"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// Config is what a fleet is made from.
+type Config struct {
+	Dirs site.Dirs
+	// BootURL and JoinURL are the bases by which machines reach the HTTP and the TLS
+	// listener.
+	BootURL, JoinURL string
+	Now              func() time.Time
+	Log              *slog.Logger
+}
+
+// A Fleet is a site in service. It is safe for concurrent use.
+type Fleet struct {
+	Config
+	Keys   *keyring.Keyring
+	ledger *ledger.Ledger
+	view   atomic.Pointer[view]
+	seen   sightings
+	// poolStart is where the search for a free address begins. Only ledger updates,
+	// which run one at a time, use it.
+	poolStart poolStarts
+
+	reloading sync.Mutex
+	loader    *site.Loader
+	// pending is a snapshot that the ledger has not yet taken.
+	pending *site.Snapshot
+}
+
+// Open opens the state directory, making it on a first start, and loads the site.
+// Broken files do not stop it.
+func Open(c Config) (*Fleet, error) {
+	if err := prepareState(c.Dirs.State); err != nil {
+		return nil, fmt.Errorf("cannot use the state directory: %w; name one that this user owns with --state-path", err)
+	}
+	l, err := ledger.Open(filepath.Join(c.Dirs.State, "ledger.db"))
+	if err != nil {
+		return nil, err
+	}
+	f := &Fleet{Config: c, ledger: l, loader: site.NewLoader(c.Dirs), poolStart: poolStarts{}}
+	f.view.Store(&view{Snapshot: &site.Snapshot{}})
+	if f.Keys, err = openKeys(filepath.Join(c.Dirs.State, "keys.json"), l); err == nil {
+		err = f.adopt(f.loader.Load())
+	}
+	if err != nil {
+		return nil, errors.Join(err, l.Close())
+	}
+	return f, nil
+}
+
+func prepareState(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	if err := os.Chmod(dir, 0o700); err != nil { //nolint:gosec // a directory
+		return err
+	}
+	// The site is meant for git, whatever its own .gitignore says; the keys are not.
+	ignore := filepath.Join(dir, ".gitignore")
+	if _, err := os.Lstat(ignore); err == nil {
+		return nil
+	}
+	return os.WriteFile(ignore, []byte("*\n"), 0o600)
+}
+
+func openKeys(path string, l *ledger.Ledger) (*keyring.Keyring, error) {
+	keys, err := keyring.Open(path)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return keys, err
+	}
+	used := false
+	if err := l.View(func(tx *ledger.Tx) {
+		for range tx.Records() {
+			used = true
+			break
+		}
+	}); err != nil {
+		return nil, err
+	}
+	if used {
+		return nil, fmt.Errorf("%s is missing, and the ledger's tickets and secrets depend on it; restore it, or move the whole state directory away to start anew", path)
+	}
+	return keyring.Create(path)
+}
+
+// Close closes the ledger.
+func (f *Fleet) Close() error {
+	return f.ledger.Close()
+}
+
+// Site returns the snapshot in service.
+func (f *Fleet) Site() *site.Snapshot {
+	return f.view.Load().Snapshot
+}
+
+// Watch takes edits to the site into service until ctx ends. It polls, which
+// unlike notifications also works on network file systems and through links.
+func (f *Fleet) Watch(ctx context.Context) {
+	const least = 250 * time.Millisecond
+	for pause := least; ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(pause):
+		}
+		start := time.Now()
+		if err := f.Refresh(); err != nil {
+			f.Log.Error("the edited site is not in service yet", "error", err)
+			pause = 20 * least
+			continue
+		}
+		// A site of very many files is polled less often, not all the time.
+		pause = min(max(least, 2*time.Since(start)), 8*least)
+	}
+}
+
+// Refresh takes any edits to the site into service now.
+func (f *Fleet) Refresh() error {
+	f.reloading.Lock()
+	defer f.reloading.Unlock()
+	if f.loader.Changed() {
+		f.pending = f.loader.Load()
+	}
+	if f.pending == nil {
+		return nil
+	}
+	if err := f.adopt(f.pending); err != nil {
+		return err
+	}
+	f.pending = nil
+	return nil
+}
+
+// logChanges logs the problems that are new in a snapshot.
+func (f *Fleet) logChanges(before, after *site.Snapshot) {
+	known := map[problem.Problem]bool{}
+	for _, p := range before.Problems {
+		known[p] = true
+	}
+	for _, p := range after.Problems {
+		switch {
+		case known[p]:
+		case p.Warning:
+			f.Log.Warn(p.String())
+		default:
+			f.Log.Error(p.String())
+		}
+	}
+	for _, c := range after.Clusters {
+		if _, stale := after.Stale(c); stale {
+			f.Log.Warn("serving the last good version", "file", c.Place.File)
+		}
+	}
+	f.Log.Info("site loaded", "clusters", len(after.Clusters), "machines", len(after.Machines), "errors", len(after.Problems.Errors()))
+}

@@ -1,0 +1,216 @@
+package fleet
+
+import (
+	"fmt"
+	"net/netip"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+const (
+	// deliveryWindow is how long after the first delivery a claim can be repeated.
+	deliveryWindow = 24 * time.Hour
+	// A controller's secret is the whole cluster. One that claims later than
+	// foundingWindow after the founding needs approval, unless the operator armed it
+	// within armingWindow.
+	foundingWindow = time.Hour
+	armingWindow   = 24 * time.Hour
+	// maxContests is how many rival claims of a generation are written down, so that
+	// a copied ticket cannot fill the ledger.
+	maxContests = 16
+)
+
+// An Action is what a machine is to do with its cluster.
+type Action string
+
+// The actions.
+const (
+	Init Action = "init"
+	Join Action = "join"
+)
+
+// A Delivery is the answer to a claim that succeeds.
+type Delivery struct {
+	Action     Action     `json:"action"`
+	APIURL     string     `json:"api_url"`
+	APIAddress netip.Addr `json:"api_address,omitzero"`
+	Secret
+}
+
+// Join claims a ticket, or repeats a claim, and delivers what the owner may have.
+func (f *Fleet) Join(caller Caller) (Delivery, error) {
+	creds, err := f.parse(caller)
+	if err != nil {
+		return Delivery{}, err
+	}
+	var delivery Delivery
+	var owner member
+	err = f.change(func(at *moment) (refusal *Refusal) {
+		if _, bound := at.tx.Owner(creds.key); bound {
+			owner, refusal = at.owner(creds)
+		} else {
+			owner, refusal = at.claim(creds)
+		}
+		if refusal == nil {
+			delivery, refusal = f.deliver(at, owner)
+		}
+		return refusal
+	})
+	if owner.Machine != nil {
+		f.Saw(owner.Machine, caller.From, StepJoin, "asks for its place in the cluster")
+	}
+	if err != nil {
+		return Delivery{}, err
+	}
+	return delivery, nil
+}
+
+// claim binds a new key to the ticket's generation, if no other has it.
+func (at *moment) claim(c credentials) (member, *Refusal) {
+	if c.ticket == nil {
+		return member{}, refuse(Unauthenticated, "this key owns no machine, and the header Rackwake-Ticket is missing; send /etc/rackwake/ticket in it")
+	}
+	r, _ := at.tx.Record(ledger.RecordID(c.ticket.Record))
+	if string(r.Generation.ID) != c.ticket.Generation {
+		return member{}, refuse(Unauthenticated, "the ticket is of an old generation; netboot the machine again for a new one")
+	}
+	m, refusal := at.member(r)
+	switch {
+	case refusal != nil:
+		return member{}, refusal
+	case r.Generation.Claim != nil:
+		return member{}, at.contest(r, c)
+	case c.ticket.Cluster != m.Cluster.Name || c.ticket.Role != string(m.Role):
+		return member{}, refuse(Unauthenticated, "the machine is no longer listed as a %s of %s; netboot it again for a new ticket", c.ticket.Role, c.ticket.Cluster)
+	}
+
+	g := &m.record.Generation
+	g.State, g.Since = ledger.Claimed, at.now
+	g.Claim = &ledger.Claim{Key: c.key, Cluster: c.ticket.Cluster, Role: c.ticket.Role, From: c.from}
+	founded := at.tx.Cluster(m.Cluster.Name).Founded
+	switch {
+	case !at.now.Before(c.ticket.Expires):
+		g.Claim.Doubt = "its ticket had expired"
+	case m.Role == site.Controller && !founded.IsZero() && at.now.Sub(founded) > foundingWindow && at.now.Sub(g.Reprovisioned) > armingWindow:
+		g.Claim.Doubt = "it is a controller, and claimed over an hour after the founding"
+	}
+	at.tx.PutRecord(m.record)
+	at.audit(r, eventClaimed, "by key %s from %s", fingerprint(c.key), c.from)
+	return m, nil
+}
+
+func (at *moment) contest(r ledger.Record, c credentials) *Refusal {
+	claim := r.Generation.Claim
+	if claim.Contests < maxContests || claim.Rival == "" {
+		claim.Contests++
+		claim.Rival = fmt.Sprintf("key %s from %s", fingerprint(c.key), c.from)
+		if claim.Delivered.IsZero() {
+			claim.Doubt = "another key claimed its ticket too"
+		}
+		at.tx.PutRecord(r)
+		at.audit(r, eventContested, "%s was refused; the owner is key %s from %s", claim.Rival, fingerprint(claim.Key), claim.From)
+	}
+	return refuse(Conflict, "another key has claimed this ticket; if that was not this machine, run `rackwake reprovision %s` and netboot it again", r.Name)
+}
+
+// awaitsApproval says why a claim waits for the operator. It is empty if it does not.
+func (m member) awaitsApproval() string {
+	claim := m.record.Generation.Claim
+	if claim == nil || claim.Approved || !claim.Delivered.IsZero() {
+		return ""
+	}
+	why := claim.Doubt
+	if why == "" && m.Cluster.Approve.Covers(m.Role) {
+		why = "the cluster file says `approve: " + string(m.Cluster.Approve) + "`"
+	}
+	if why == "" {
+		return ""
+	}
+	return fmt.Sprintf("waits for approval, since %s; if its console shows the fingerprint %s, run `rackwake approve %s`", why, fingerprint(claim.Key), m.Name)
+}
+
+// next returns what an approved owner is to do, or what it waits for.
+func (at *moment) next(m member, c ledger.Cluster) (action Action, waits string) {
+	founder, _ := at.tx.Record(c.Founder.Record)
+	// The list may be reordered while its first controller is at work on the cluster.
+	founding := c.Founder.Record != "" && founder.Generation.ID == c.Founder.Generation
+	switch {
+	case founding && founder.ID == m.record.ID:
+		return Init, ""
+	case c.Founded.IsZero() && !founding && m.Role == site.Controller && m.Cluster.Machines[0] == m.Machine:
+		return Init, ""
+	case at.now.Before(c.Secrets[secretFor(m.Role)].Expires):
+		return Join, ""
+	}
+	waits = fmt.Sprintf("waits for a %s secret, from a controller of %s or from `rackwake token set %s --role %s`", m.Role, m.Cluster.Name, m.Cluster.Name, m.Role)
+	if m.Role == site.Controller && m.Cluster.Machines[0] == m.Machine {
+		waits += "; if no other controller is left, run `rackwake reprovision --new-cluster " + m.Name + "`"
+	}
+	return "", waits
+}
+
+// deliver answers the owner of a generation.
+func (f *Fleet) deliver(at *moment, m member) (Delivery, *Refusal) {
+	g, cluster := m.record.Generation, at.tx.Cluster(m.Cluster.Name)
+	first := g.Claim.Delivered.IsZero()
+	if g.State == ledger.Ready || !first && at.now.Sub(g.Claim.Delivered) >= deliveryWindow {
+		return Delivery{}, refuse(Spent, "this claim has been used; to join again, run `rackwake reprovision %s` and netboot the machine", m.Name)
+	}
+	if drift := m.drift(cluster); drift != "" {
+		return Delivery{}, refuse(Unauthenticated, "%s", drift)
+	}
+	if why := m.awaitsApproval(); why != "" {
+		return Delivery{}, refuse(NotYet, "%s %s", m.Name, why)
+	}
+
+	action, waits := at.next(m, cluster)
+	delivery := Delivery{Action: action, APIURL: m.Cluster.APIURL()}
+	switch action {
+	case Init:
+		cluster.Founder = ledger.Founder{Record: m.record.ID, Generation: g.ID}
+	case Join:
+		var err error
+		if delivery.Secret, err = f.unseal(m.Cluster.Name, cluster, secretFor(m.Role)); err != nil {
+			return Delivery{}, refuse(NotYet, "the %s secret does not open with this server's keys; publish it again", m.Role)
+		}
+		delivery.APIAddress = at.apiAddress(m, cluster)
+	default:
+		return Delivery{}, refuse(NotYet, "%s %s", m.Name, waits)
+	}
+	if first {
+		g.Claim.Delivered, g.Claim.Founding = at.now, cluster.Founding
+		at.tx.PutRecord(m.record)
+		at.tx.PutCluster(m.Cluster.Name, cluster)
+		at.audit(m.record, eventDelivered, "%s, to key %s", action, fingerprint(g.Claim.Key))
+	}
+	return delivery, nil
+}
+
+// apiAddress returns the address of a controller that is in the cluster: if it
+// can, the one that sent the joiner's secret, and otherwise one that is ready.
+func (at *moment) apiAddress(joiner member, c ledger.Cluster) netip.Addr {
+	var best netip.Addr
+	for _, machine := range joiner.Cluster.Machines {
+		if machine.Role != site.Controller {
+			break
+		}
+		r, _ := at.tx.Record(at.records[machine])
+		claim := r.Generation.Claim
+		if machine == joiner.Machine || claim == nil || claim.Delivered.IsZero() || (member{machine, r}).drift(c) != "" {
+			continue
+		}
+		addr := claim.From
+		if machine.IP.IsValid() {
+			addr = machine.IP
+		}
+		if claim.From == c.Secrets[secretFor(joiner.Role)].From {
+			return addr
+		}
+		if !best.IsValid() && r.Generation.State == ledger.Ready {
+			best = addr
+		}
+	}
+	return best
+}

@@ -1,0 +1,96 @@
+package fleet
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"net/netip"
+	"strings"
+
+	"github.com/rackwake/rackwake/internal/keyring"
+	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// A Caller is who made a request to the TLS listener, by their own account.
+type Caller struct {
+	Ticket, Key string
+	From        netip.Addr
+}
+
+// credentials are a caller's, parsed.
+type credentials struct {
+	key ledger.KeyHash
+	// ticket is nil if none was sent.
+	ticket *keyring.Ticket
+	from   netip.Addr
+}
+
+func (f *Fleet) parse(c Caller) (credentials, error) {
+	if raw, err := hex.DecodeString(c.Key); err != nil || len(raw) != 32 {
+		return credentials{}, refuse(Malformed, "the header Rackwake-Key must be 32 random bytes, as 64 hex digits")
+	}
+	sum := sha256.Sum256([]byte(strings.ToLower(c.Key)))
+	creds := credentials{key: ledger.KeyHash(hex.EncodeToString(sum[:])), from: c.From}
+	if c.Ticket == "" {
+		return creds, nil
+	}
+	ticket, err := f.Keys.Verify(c.Ticket)
+	switch {
+	case err != nil:
+		return creds, refuse(Unauthenticated, "this server did not sign the ticket; netboot the machine again for a new one")
+	case ticket.Scope != keyring.JoinScope:
+		return creds, refuse(Unauthenticated, "the ticket is not for joining; send the one in /etc/rackwake/ticket")
+	}
+	creds.ticket = &ticket
+	return creds, nil
+}
+
+// fingerprint is the start of a key's hash, as the machine shows it on its console.
+func fingerprint(key ledger.KeyHash) string {
+	return string(key[0:4] + "-" + key[4:8] + "-" + key[8:12] + "-" + key[12:16] + "-" + key[16:20])
+}
+
+// A member is a listed machine with its record.
+type member struct {
+	*site.Machine
+	record ledger.Record
+}
+
+func (at *moment) member(r ledger.Record) (member, *Refusal) {
+	machine := at.machines[r.ID]
+	if machine == nil {
+		return member{}, refuse(Unauthenticated, "the machine is no longer listed; add it to a cluster file in groups/")
+	}
+	if machine.Broken != nil {
+		return member{}, refuse(NotYet, "%s", machine.Broken)
+	}
+	return member{machine, r}, nil
+}
+
+// owner returns the machine whose generation is bound to the caller's key. The key
+// is enough, but a ticket that comes with it must be that generation's.
+func (at *moment) owner(c credentials) (member, *Refusal) {
+	r, bound := at.tx.Owner(c.key)
+	if !bound {
+		return member{}, refuse(Unauthenticated, "this key owns no machine; claim a ticket at /v1/join, or after a reprovision netboot the machine again")
+	}
+	if c.ticket != nil && c.ticket.Generation != string(r.Generation.ID) {
+		return member{}, refuse(Unauthenticated, "the ticket is not of the generation that this key owns; each machine needs a key of its own")
+	}
+	return at.member(r)
+}
+
+// drift says how a machine's entry has changed since its claim in a way that only
+// a new generation can follow. It is empty if it has not.
+func (m member) drift(c ledger.Cluster) string {
+	switch claim := m.record.Generation.Claim; {
+	case claim == nil:
+		return ""
+	case claim.Cluster != m.Cluster.Name || claim.Role != string(m.Role):
+		return "it claimed as a " + claim.Role + " of " + claim.Cluster + ", and is now listed as a " + string(m.Role) + " of " + m.Cluster.Name +
+			"; undo that edit, or run `rackwake reprovision " + m.Name + "`"
+	case !claim.Delivered.IsZero() && claim.Founding != c.Founding:
+		return "it joined " + claim.Cluster + " before that was started anew; run `rackwake reprovision " + m.Name + "`"
+	}
+	return ""
+}

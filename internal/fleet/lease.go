@@ -1,0 +1,177 @@
+package fleet
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/mac"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+const (
+	// LeaseTime lets machines, which renew halfway, outlast a day without the server.
+	LeaseTime = 48 * time.Hour
+	// offerTime is how long an offer keeps a fixed address from the machine's other NICs.
+	offerTime = time.Minute
+	// quarantine is how long a declined address stays out of the pool.
+	quarantine = time.Hour
+)
+
+// A Lessee is a NIC that asks for an address.
+type Lessee struct {
+	NIC    mac.Addr
+	Subnet site.Subnet
+	// Server is the server's own address, and Relay that of the relay, if any.
+	Server, Relay netip.Addr
+	// Netbooting is true for firmware: no system is using the machine's other NICs.
+	Netbooting bool
+}
+
+type poolStarts map[site.Range]netip.Addr
+
+// Offer sets an address aside for a NIC.
+func (f *Fleet) Offer(l Lessee) (netip.Addr, error) {
+	return f.lease(l, netip.Addr{})
+}
+
+// Confirm leases addr to a NIC, or renews its lease. It refuses with Conflict if
+// the NIC should not have addr.
+func (f *Fleet) Confirm(l Lessee, addr netip.Addr) error {
+	_, err := f.lease(l, addr)
+	return err
+}
+
+func (f *Fleet) lease(l Lessee, wanted netip.Addr) (netip.Addr, error) {
+	var m *site.Machine
+	var lease ledger.Lease
+	err := f.change(func(at *moment) (refusal *Refusal) {
+		if m = at.ByMAC(l.NIC); m == nil {
+			return unlisted(l.NIC)
+		}
+		old, had := at.tx.LeaseOf(l.NIC)
+		lease, refusal = f.address(at, m, l, wanted)
+		// An address that is now another machine's ip is free once this NIC starts over,
+		// or is told to, even if there is no other for it.
+		if had && at.fixed[old.Addr] && old.Addr != m.IP && (!wanted.IsValid() || wanted == old.Addr) {
+			at.tx.DeleteLease(old)
+		}
+		if wanted.IsValid() && lease.Addr != wanted {
+			return refuse(Conflict, "%s is not this machine's address", wanted)
+		}
+		if refusal != nil {
+			return refusal
+		}
+		if lease.Expires = at.now.Add(offerTime); wanted.IsValid() {
+			lease.Expires = at.now.Add(LeaseTime)
+		}
+		if lease.Addr != old.Addr {
+			at.audit(ledger.Record{ID: at.records[m], Name: m.Name}, eventLeased, "%s to %s", lease.Addr, l.NIC)
+		} else if old.Expires.After(lease.Expires) {
+			return nil
+		}
+		at.tx.PutLease(lease)
+		return nil
+	})
+	if GroundOf(err) == NotYet {
+		f.Trouble(m, ProblemAddress, err.Error())
+	}
+	return lease.Addr, err
+}
+
+// address chooses the address that a NIC should have.
+func (f *Fleet) address(at *moment, m *site.Machine, l Lessee, wanted netip.Addr) (ledger.Lease, *Refusal) {
+	usable := func(addr netip.Addr) bool {
+		return l.Subnet.Host(addr) && addr != l.Server && addr != l.Relay && addr != l.Subnet.Gateway
+	}
+	if l.Subnet.CIDR.Contains(m.IP) {
+		held, _ := at.tx.LeaseAt(m.IP)
+		inUse, sibling := held.MAC != l.NIC && at.now.Before(held.Expires), slices.Contains(m.MACs, held.MAC)
+		switch {
+		case !usable(m.IP):
+			return ledger.Lease{}, refuse(NotYet, "its ip %s belongs to the network, its gateway or this server; change it at %s", m.IP, m.Place)
+		case !inUse || held.MAC == (mac.Addr{}) || sibling && l.Netbooting:
+			return ledger.Lease{Addr: m.IP, MAC: l.NIC}, nil
+		case !sibling:
+			return ledger.Lease{}, refuse(NotYet, "its ip %s is leased to %s until %s; reboot that machine, or change the ip at %s",
+				m.IP, held.MAC, held.Expires.UTC().Format(time.RFC3339), m.Place)
+		}
+	} else if m.IP.IsValid() && len(m.MACs) == 1 {
+		return ledger.Lease{}, refuse(NotYet, "its ip %s is not in %s, where it asks; change it at %s", m.IP, l.Subnet.CIDR, m.Place)
+	}
+
+	pooled := func(addr netip.Addr) bool { return usable(addr) && !at.fixed[addr] }
+	if own, _ := at.tx.LeaseOf(l.NIC); pooled(own.Addr) && (own.Pooled || l.Subnet.Pool.Contains(own.Addr)) {
+		return ledger.Lease{Addr: own.Addr, MAC: l.NIC, Pooled: true}, nil
+	}
+	// A machine that renews an address of which the ledger knows nothing keeps it.
+	if _, taken := at.tx.LeaseAt(wanted); !taken && pooled(wanted) && l.Subnet.Pool.Contains(wanted) {
+		return ledger.Lease{Addr: wanted, MAC: l.NIC, Pooled: true}, nil
+	}
+	if addr := f.freeAddress(at, l.Subnet.Pool, pooled); addr.IsValid() {
+		return ledger.Lease{Addr: addr, MAC: l.NIC, Pooled: true}, nil
+	}
+	mend := "widen its range in network.yaml"
+	if !l.Subnet.Pool.First.IsValid() {
+		mend = "give the machine an ip, or the subnet a range in network.yaml"
+	}
+	return ledger.Lease{}, refuse(NotYet, "%s has no free address for %s; %s", l.Subnet.CIDR, l.NIC, mend)
+}
+
+// freeAddress returns an address that was never leased or, failing that, one whose
+// lease has run out and whose machine is not listed.
+func (f *Fleet) freeAddress(at *moment, pool site.Range, usable func(netip.Addr) bool) netip.Addr {
+	if !pool.First.IsValid() {
+		return netip.Addr{}
+	}
+	start := f.poolStart[pool]
+	if !start.IsValid() {
+		start = pool.First
+	}
+	var abandoned netip.Addr
+	for addr := start; ; {
+		if lease, taken := at.tx.LeaseAt(addr); usable(addr) && !taken {
+			f.poolStart[pool] = addr
+			return addr
+		} else if usable(addr) && !abandoned.IsValid() && at.ByMAC(lease.MAC) == nil && !at.now.Before(lease.Expires) {
+			abandoned = addr
+		}
+		if addr = addr.Next(); !pool.Contains(addr) {
+			addr = pool.First
+		}
+		if addr == start {
+			return abandoned
+		}
+	}
+}
+
+// Release notes that a NIC has stopped using addr. The address stays the machine's.
+func (f *Fleet) Release(nic mac.Addr, addr netip.Addr) error {
+	return f.change(func(at *moment) *Refusal {
+		if lease, _ := at.tx.LeaseOf(nic); lease.Addr == addr && at.now.Before(lease.Expires) {
+			lease.Expires = at.now
+			at.tx.PutLease(lease)
+		}
+		return nil
+	})
+}
+
+// Decline notes that a NIC found its address in use by another host. A pool
+// address is set aside for a while; a fixed one is for the operator to sort out.
+func (f *Fleet) Decline(m *site.Machine, nic mac.Addr, addr netip.Addr) error {
+	declined := false
+	err := f.change(func(at *moment) *Refusal {
+		lease, leased := at.tx.LeaseOf(nic)
+		if declined = leased && lease.Addr == addr; declined && lease.Pooled {
+			at.tx.PutLease(ledger.Lease{Addr: addr, Expires: at.now.Add(quarantine)})
+			at.audit(ledger.Record{ID: at.records[m], Name: m.Name}, eventDeclined, "another host uses %s, which leaves the pool for an hour", addr)
+		}
+		return nil
+	})
+	if declined && addr == m.IP {
+		f.Trouble(m, ProblemAddress, fmt.Sprintf("another host uses its ip %s; move that host, or change the ip at %s", addr, m.Place))
+	}
+	return err
+}

@@ -1,0 +1,120 @@
+package fleet
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// A Selection names machines. The zero value is all of them.
+type Selection struct {
+	// Names are names, domains or MACs.
+	Names []string `json:"names,omitempty"`
+	// Role, if set, leaves out the machines of the other.
+	Role site.Role `json:"role,omitempty"`
+}
+
+func (v *view) choose(s Selection) ([]*site.Machine, *Refusal) {
+	if len(s.Names) == 0 {
+		return slices.DeleteFunc(slices.Clone(v.Machines), func(m *site.Machine) bool { return s.Role != "" && m.Role != s.Role }), nil
+	}
+	var machines []*site.Machine
+	chosen := map[*site.Machine]bool{}
+	for _, name := range s.Names {
+		m, err := v.Find(name)
+		if err != nil {
+			return nil, refuse(Unlisted, "%v", err)
+		}
+		if s.Role != "" && m.Role != s.Role {
+			return nil, refuse(Malformed, "%s is a %s; leave out its name or --role", m.Name, m.Role)
+		}
+		if !chosen[m] {
+			chosen[m], machines = true, append(machines, m)
+		}
+	}
+	return machines, nil
+}
+
+// members returns the selected machines, unless one of them is broken.
+func (at *moment) members(s Selection) ([]member, *Refusal) {
+	machines, refusal := at.choose(s)
+	var members []member
+	for _, m := range machines {
+		if m.Broken != nil {
+			return nil, refuse(NotYet, "nothing was changed, since %s is broken: %s", m.Name, m.Broken)
+		}
+		r, _ := at.tx.Record(at.records[m])
+		members = append(members, member{m, r})
+	}
+	return members, refusal
+}
+
+// An Approval is a key that the operator has vouched for.
+type Approval struct {
+	Name        string `json:"name"`
+	Fingerprint string `json:"fingerprint"`
+}
+
+// Approve vouches for the keys that own machines now. A machine that is named must
+// have been claimed; of a whole role, only those that wait are approved. If expect
+// is not empty, every key must have that fingerprint.
+func (f *Fleet) Approve(s Selection, expect string) ([]Approval, error) {
+	var approvals []Approval
+	err := f.change(func(at *moment) *Refusal {
+		members, refusal := at.members(s)
+		if len(s.Names) == 0 {
+			members = slices.DeleteFunc(members, func(m member) bool { return m.awaitsApproval() == "" })
+		}
+		plain := strings.NewReplacer("-", "", " ", "")
+		for _, m := range members {
+			claim := m.record.Generation.Claim
+			if claim == nil {
+				return refuse(Conflict, "%s has not claimed its ticket, so there is no key to approve; boot it first", m.Name)
+			}
+			if expect != "" && !strings.EqualFold(plain.Replace(expect), plain.Replace(fingerprint(claim.Key))) {
+				return refuse(Conflict, "%s is owned by key %s from %s, not by that one; run `rackwake reprovision %s` and boot it again", m.Name, fingerprint(claim.Key), claim.From, m.Name)
+			}
+		}
+		for _, m := range members {
+			claim := m.record.Generation.Claim
+			approvals = append(approvals, Approval{m.Name, fingerprint(claim.Key)})
+			if !claim.Approved || claim.Rival != "" {
+				claim.Approved, claim.Rival = true, ""
+				at.tx.PutRecord(m.record)
+				at.audit(m.record, eventApproved, "key %s", fingerprint(claim.Key))
+			}
+		}
+		return refusal
+	})
+	return approvals, err
+}
+
+// Reprovision starts a new generation of machines, which voids their tickets and
+// keys, and returns their names. With newCluster, their clusters lose their
+// secrets and their pins, and are founded again.
+func (f *Fleet) Reprovision(s Selection, newCluster bool) ([]string, error) {
+	var names []string
+	err := f.change(func(at *moment) *Refusal {
+		members, refusal := at.members(s)
+		cleared := map[string]bool{}
+		for _, m := range members {
+			m.record.Generation = newGeneration(at.now)
+			m.record.Generation.Reprovisioned = at.now
+			at.tx.PutRecord(m.record)
+			at.audit(m.record, eventReprovisioned, "a new generation waits for a netboot")
+			names = append(names, m.Name)
+			if name := m.Cluster.Name; newCluster && !cleared[name] {
+				cleared[name] = true
+				at.tx.PutCluster(name, ledger.Cluster{Founding: at.tx.Cluster(name).Founding + 1})
+				at.audit(ledger.Record{}, eventNewCluster, "%s has lost its secrets and its pin", name)
+			}
+		}
+		return refusal
+	})
+	if err == nil {
+		f.seen.restart(names)
+	}
+	return names, err
+}

@@ -1,0 +1,181 @@
+package fleet
+
+import (
+	"maps"
+	"net/netip"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/mac"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// A Step is something that a machine was seen to do. Anyone on the network can
+// make a step, so steps decide nothing and stay out of the ledger.
+type Step string
+
+// The steps of a boot, in order.
+const (
+	StepDHCP      Step = "dhcp"
+	StepLoader    Step = "loader"
+	StepScript    Step = "script"
+	StepKernel    Step = "kernel"
+	StepInitramfs Step = "initramfs"
+	StepRootfs    Step = "rootfs"
+	StepIgnition  Step = "ignition"
+	StepJoin      Step = "join"
+)
+
+// eventProblem is the kind of event that Trouble makes.
+const eventProblem ledger.EventKind = "problem"
+
+const (
+	// maxTrail is how many sightings of a machine are kept.
+	maxTrail = 32
+	// maxStrangers is how many unlisted MACs are logged.
+	maxStrangers = 1024
+	// retryWindow is the time within which a repeat is taken for the same step.
+	retryWindow = time.Minute
+)
+
+// A trail is what has been seen of one machine since the server started.
+type trail struct {
+	step    Step
+	since   time.Time
+	addr    netip.Addr
+	problem Problem
+	message string
+	events  []ledger.Event
+}
+
+type sightings struct {
+	sync.Mutex
+	trails    map[string]*trail // by the machine's name
+	names     map[netip.Addr]string
+	strangers map[mac.Addr]bool
+}
+
+// keepOnly forgets the machines that a snapshot does not list.
+func (s *sightings) keepOnly(snapshot *site.Snapshot) {
+	s.Lock()
+	defer s.Unlock()
+	listed := map[string]bool{}
+	for _, m := range snapshot.Machines {
+		listed[m.Name] = true
+	}
+	if s.trails == nil {
+		s.trails, s.names = map[string]*trail{}, map[netip.Addr]string{}
+	}
+	maps.DeleteFunc(s.trails, func(name string, _ *trail) bool { return !listed[name] })
+	maps.DeleteFunc(s.names, func(_ netip.Addr, name string) bool { return !listed[name] })
+	s.strangers = map[mac.Addr]bool{}
+}
+
+// restart forgets how far machines had come.
+func (s *sightings) restart(names []string) {
+	s.Lock()
+	defer s.Unlock()
+	for _, name := range names {
+		if t := s.trails[name]; t != nil {
+			*t = trail{addr: t.addr, events: t.events}
+		}
+	}
+}
+
+func (s *sightings) firstTime(nic mac.Addr) bool {
+	s.Lock()
+	defer s.Unlock()
+	first := !s.strangers[nic] && len(s.strangers) < maxStrangers
+	if first {
+		s.strangers[nic] = true
+	}
+	return first
+}
+
+// of returns a copy of a machine's trail.
+func (s *sightings) of(m *site.Machine) trail {
+	s.Lock()
+	defer s.Unlock()
+	var t trail
+	if kept := s.trails[m.Name]; kept != nil {
+		t = *kept
+		t.events = slices.Clone(t.events)
+	}
+	return t
+}
+
+// update changes a machine's trail, and logs the event that change returns, if it
+// has a kind.
+func (f *Fleet) update(m *site.Machine, change func(t *trail, now time.Time) (ledger.EventKind, string)) {
+	s := &f.seen
+	s.Lock()
+	t := s.trails[m.Name]
+	if t == nil {
+		t = &trail{}
+		s.trails[m.Name] = t
+	}
+	e, before := ledger.Event{Time: f.Now(), Machine: m.Name}, t.addr
+	if e.Kind, e.Message = change(t, e.Time); e.Kind != "" {
+		t.events = append(t.events[max(0, len(t.events)+1-maxTrail):], e)
+	}
+	if before != t.addr && s.names[before] == m.Name {
+		delete(s.names, before)
+	}
+	if t.addr.IsValid() {
+		s.names[t.addr] = m.Name
+	}
+	s.Unlock()
+	if e.Kind != "" {
+		f.logEvent(e)
+	}
+}
+
+// Saw notes a step of a machine, and its address if from is valid.
+func (f *Fleet) Saw(m *site.Machine, from netip.Addr, step Step, detail string) {
+	f.update(m, func(t *trail, now time.Time) (ledger.EventKind, string) {
+		if from.IsValid() {
+			t.addr = from
+		}
+		// A machine that has lost its key gets no further than Ignition, however it goes on.
+		if t.problem != ProblemRebooted || step == StepJoin {
+			t.problem, t.message = "", ""
+		}
+		// A chainloaded iPXE asks DHCP again, and that is no step back.
+		repeat := step == t.step || step == StepDHCP && t.step == StepLoader
+		if repeat && (step == StepJoin || now.Sub(t.since) < retryWindow) {
+			return "", ""
+		}
+		t.step, t.since = step, now
+		return ledger.EventKind(step), detail
+	})
+}
+
+// SawAddress notes the address that a machine is taking.
+func (f *Fleet) SawAddress(m *site.Machine, addr netip.Addr) {
+	f.update(m, func(t *trail, _ time.Time) (ledger.EventKind, string) {
+		t.addr = addr
+		return "", ""
+	})
+}
+
+// Trouble notes what keeps a machine from its next step, until it makes one.
+func (f *Fleet) Trouble(m *site.Machine, problem Problem, message string) {
+	f.update(m, func(t *trail, _ time.Time) (ledger.EventKind, string) {
+		t.problem, t.message = problem, message
+		if n := len(t.events); n > 0 && t.events[n-1].Message == message {
+			return "", ""
+		}
+		return eventProblem, message
+	})
+}
+
+// At returns the machine that was last seen at an address, or nil. Requests for
+// files carry no MAC.
+func (f *Fleet) At(addr netip.Addr) *site.Machine {
+	f.seen.Lock()
+	name := f.seen.names[addr]
+	f.seen.Unlock()
+	return f.Site().ByName(name)
+}

@@ -1,0 +1,165 @@
+package fleet
+
+import (
+	"cmp"
+	"net/netip"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/mac"
+	"github.com/rackwake/rackwake/internal/problem"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// A Problem is one word for what needs the operator's attention.
+type Problem string
+
+// The problems.
+const (
+	ProblemBrokenFile Problem = "broken-file"
+	ProblemContested  Problem = "contested"
+	ProblemApproval   Problem = "approval"
+	ProblemFailed     Problem = "failed"
+	ProblemRebooted   Problem = "rebooted"
+	ProblemAddress    Problem = "address"
+	ProblemBoot       Problem = "boot"
+	ProblemDrift      Problem = "drift"
+)
+
+// A Row is where one machine stands.
+type Row struct {
+	Name    string       `json:"name"`
+	Cluster string       `json:"cluster"`
+	Role    site.Role    `json:"role"`
+	MAC     mac.Addr     `json:"mac"`
+	IP      netip.Addr   `json:"ip"`
+	State   ledger.State `json:"state"`
+	Step    Step         `json:"step"`
+	// Since is when the state or the step last changed.
+	Since time.Time `json:"since"`
+	// Problem is the gravest. Message tells of all, or else what the machine waits for.
+	Problem Problem `json:"problem"`
+	Message string  `json:"message"`
+}
+
+// Status is where machines stand, and what is wrong with the site's files.
+type Status struct {
+	Rows   []Row        `json:"rows"`
+	Errors problem.List `json:"errors"`
+}
+
+// Status returns the status of the selected machines.
+func (f *Fleet) Status(s Selection) (Status, error) {
+	status := Status{Rows: []Row{}}
+	var refusal *Refusal
+	err := f.read(func(at *moment) {
+		var machines []*site.Machine
+		machines, refusal = at.choose(s)
+		for _, m := range machines {
+			status.Rows = append(status.Rows, f.row(at, m))
+		}
+		status.Errors = at.Problems.Errors()
+	})
+	if refusal != nil {
+		return status, refusal
+	}
+	return status, err
+}
+
+func (f *Fleet) row(at *moment, machine *site.Machine) Row {
+	r, _ := at.tx.Record(at.records[machine])
+	m, g, t := member{machine, r}, r.Generation, f.seen.of(machine)
+	row := Row{
+		Name: m.Name, Cluster: m.Cluster.Name, Role: m.Role, MAC: m.MACs[0], IP: at.addressOf(m, t),
+		State: cmp.Or(g.State, ledger.Armed), Step: t.step, Since: g.Since,
+	}
+	if t.since.After(row.Since) {
+		row.Since = t.since
+	}
+	if row.Since.IsZero() {
+		row.Since = at.now
+	}
+	row.Since = row.Since.UTC()
+
+	var messages []string
+	add := func(p Problem, message string) {
+		if message != "" {
+			row.Problem, messages = cmp.Or(row.Problem, p), append(messages, message)
+		}
+	}
+	if m.Broken != nil {
+		add(ProblemBrokenFile, m.Broken.String())
+		row.Message = messages[0]
+		return row
+	}
+	cluster := at.tx.Cluster(m.Cluster.Name)
+	if g.Claim != nil && g.Claim.Rival != "" {
+		add(ProblemContested, "its ticket was shown again, by "+g.Claim.Rival+", and refused")
+	}
+	add(ProblemApproval, m.awaitsApproval())
+	add(ProblemFailed, g.Failure)
+	add(t.problem, t.message)
+	add(ProblemDrift, m.drift(cluster))
+	if fault, stale := at.Stale(m.Cluster); stale {
+		add(ProblemBrokenFile, "the last good version is in service: "+fault.String())
+	}
+	switch {
+	case g.State == ledger.Armed && t.step == "":
+		add("", "waits for a netboot")
+	case g.State == ledger.Claimed && g.Claim.Delivered.IsZero() && m.awaitsApproval() == "":
+		_, waits := at.next(m, cluster)
+		add("", waits)
+	}
+	row.Message = strings.Join(messages, ". ")
+	return row
+}
+
+// addressOf returns the best-founded of a machine's addresses.
+func (at *moment) addressOf(m member, t trail) netip.Addr {
+	if m.IP.IsValid() {
+		return m.IP
+	}
+	for _, nic := range m.MACs {
+		if lease, _ := at.tx.LeaseOf(nic); at.now.Before(lease.Expires) {
+			return lease.Addr
+		}
+	}
+	if claim := m.record.Generation.Claim; claim != nil {
+		return claim.From
+	}
+	return t.addr
+}
+
+// Events returns the ledger's events and the steps seen since the server started,
+// from a time on, oldest first.
+func (f *Fleet) Events(s Selection, since time.Time) ([]ledger.Event, error) {
+	events := []ledger.Event{}
+	var refusal *Refusal
+	err := f.read(func(at *moment) {
+		var machines []*site.Machine
+		machines, refusal = at.choose(s)
+		chosen := map[ledger.RecordID]bool{}
+		for _, m := range machines {
+			chosen[at.records[m]] = true
+		}
+		for e := range at.tx.Events() {
+			if e.Time.Before(since) {
+				break
+			}
+			if len(s.Names) == 0 || e.Record != "" && chosen[e.Record] {
+				events = append(events, e)
+			}
+		}
+		slices.Reverse(events)
+		for _, m := range machines {
+			events = append(events, slices.DeleteFunc(f.seen.of(m).events, func(e ledger.Event) bool { return e.Time.Before(since) })...)
+		}
+	})
+	if refusal != nil {
+		return nil, refusal
+	}
+	slices.SortStableFunc(events, func(a, b ledger.Event) int { return a.Time.Compare(b.Time) })
+	return events, err
+}

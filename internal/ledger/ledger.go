@@ -1,0 +1,81 @@
+// Package ledger owns what must outlast the server: records, claims, sealed
+// secrets, leases and events. It decides nothing.
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+)
+
+// format is the version of the layout that this release writes.
+const format = 1
+
+// A Ledger is an open ledger file. Only one process can have it open.
+type Ledger struct {
+	db *bolt.DB
+}
+
+// Open opens the ledger at path, and makes it if there is none.
+func Open(path string) (*Ledger, error) {
+	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Second})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, fmt.Errorf("another server is using %s; stop it, or give this one its own --state-path", path)
+	} else if err != nil {
+		return nil, fmt.Errorf("cannot open the ledger %s: %w", path, err)
+	}
+	l := &Ledger{db}
+	if err := l.prepare(); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open the ledger %s: %w", path, err), db.Close())
+	}
+	return l, nil
+}
+
+func (l *Ledger) prepare() error {
+	return l.Update(func(tx *Tx) error {
+		for _, name := range []string{string(meta), string(records), string(owners), string(clusters), string(leases), string(lessees), string(events)} {
+			if _, err := tx.bolt.CreateBucketIfNotExists([]byte(name)); err != nil {
+				return err
+			}
+		}
+		if found, _ := meta.get(tx, "format"); found > format {
+			return fmt.Errorf("it has format %d and this release knows only %d; run the release that wrote it", found, format)
+		}
+		meta.put(tx, "format", format)
+		return nil
+	})
+}
+
+// Close waits for open transactions and releases the file.
+func (l *Ledger) Close() error {
+	return l.db.Close()
+}
+
+// View runs read against one consistent state.
+func (l *Ledger) View(read func(*Tx)) error {
+	return l.db.View(func(inner *bolt.Tx) error {
+		tx := &Tx{bolt: inner}
+		read(tx)
+		return tx.err
+	})
+}
+
+// Update runs change alone. When it returns nil, what change wrote is on disk;
+// otherwise none of it is.
+func (l *Ledger) Update(change func(*Tx) error) error {
+	inner, err := l.db.Begin(true)
+	if err != nil {
+		return err
+	}
+	defer inner.Rollback() //nolint:errcheck // it only fails after a commit
+	tx := &Tx{bolt: inner}
+	if err := change(tx); tx.err != nil {
+		return tx.err
+	} else if err != nil || !tx.wrote { // a machine that polls costs no sync
+		return err
+	}
+	return inner.Commit()
+}

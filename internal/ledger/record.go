@@ -1,0 +1,100 @@
+package ledger
+
+import (
+	"iter"
+	"net/netip"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/mac"
+)
+
+// A RecordID names a machine whatever its name and MACs become.
+type RecordID string
+
+// A GenerationID names one life of a machine. It is random.
+type GenerationID string
+
+// A KeyHash is the SHA-256, in hex, of the key that a machine made.
+type KeyHash string
+
+// A State is how far a generation has come.
+type State string
+
+// The states, in order.
+const (
+	Armed   State = "armed"
+	Claimed State = "claimed"
+	Ready   State = "ready"
+)
+
+// A Record is all that is kept about one machine.
+type Record struct {
+	ID RecordID `json:"id"`
+	// Name and MACs are as last listed, which was at Listed.
+	Name   string     `json:"name"`
+	MACs   []mac.Addr `json:"macs"`
+	Listed time.Time  `json:"listed"`
+
+	Generation Generation `json:"generation"`
+}
+
+// A Generation is what reprovision starts anew.
+type Generation struct {
+	ID    GenerationID `json:"id"`
+	State State        `json:"state"`
+	Since time.Time    `json:"since"`
+	// Reprovisioned is when the operator started it. It is zero for the first.
+	Reprovisioned time.Time `json:"reprovisioned,omitzero"`
+	// Failure is what the machine last reported, until its next success.
+	Failure string `json:"failure,omitempty"`
+	Claim   *Claim `json:"claim,omitempty"`
+}
+
+// A Claim binds a generation to the first key that showed its ticket.
+type Claim struct {
+	Key KeyHash `json:"key"`
+	// Cluster and Role are those of the ticket.
+	Cluster string     `json:"cluster"`
+	Role    string     `json:"role"`
+	From    netip.Addr `json:"from,omitzero"`
+	// Doubt says why this claim needs approval whatever the cluster file says.
+	Doubt    string `json:"doubt,omitempty"`
+	Approved bool   `json:"approved,omitempty"`
+	// Contests counts other keys' claims. Rival is where the last came from, until
+	// the operator has answered it.
+	Contests int    `json:"contests,omitempty"`
+	Rival    string `json:"rival,omitempty"`
+	// Delivered is the time of the first 200, and Founding the cluster's then.
+	Delivered time.Time `json:"delivered,omitzero"`
+	Founding  int       `json:"founding,omitempty"`
+}
+
+// Record returns the record that has an id.
+func (tx *Tx) Record(id RecordID) (Record, bool) {
+	return records.get(tx, string(id))
+}
+
+// Records yields every record.
+func (tx *Tx) Records() iter.Seq[Record] {
+	return records.backward(tx)
+}
+
+// Owner returns the record whose current generation is bound to a key.
+func (tx *Tx) Owner(key KeyHash) (Record, bool) {
+	id, ok := owners.get(tx, string(key))
+	if !ok {
+		return Record{}, false
+	}
+	return tx.Record(id)
+}
+
+// PutRecord stores r. A key that r no longer has stops being an owner.
+func (tx *Tx) PutRecord(r Record) {
+	if old, _ := tx.Record(r.ID); old.Generation.Claim != nil {
+		owners.delete(tx, string(old.Generation.Claim.Key))
+	}
+	if claim := r.Generation.Claim; claim != nil {
+		owners.put(tx, string(claim.Key), r.ID)
+	}
+	records.put(tx, string(r.ID), r)
+}

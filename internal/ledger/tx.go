@@ -1,0 +1,75 @@
+package ledger
+
+import (
+	"encoding/json"
+	"fmt"
+	"iter"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// A Tx is a transaction. Its methods return no errors: the first one fails the
+// whole transaction, and View or Update returns it.
+type Tx struct {
+	bolt  *bolt.Tx
+	wrote bool
+	err   error
+}
+
+func (tx *Tx) check(err error) bool {
+	if tx.err == nil && err != nil {
+		tx.err = fmt.Errorf("ledger: %w", err)
+	}
+	return err == nil
+}
+
+// A table is a bucket of JSON values.
+type table[T any] string
+
+const (
+	meta     table[int]      = "meta"
+	records  table[Record]   = "records"  // by id
+	owners   table[RecordID] = "owners"   // by the hash of the key
+	clusters table[Cluster]  = "clusters" // by name
+	leases   table[Lease]    = "leases"   // by address
+	lessees  table[string]   = "lessees"  // the address, by MAC
+	events   table[Event]    = "events"   // by sequence number
+)
+
+func (t table[T]) bucket(tx *Tx) *bolt.Bucket {
+	return tx.bolt.Bucket([]byte(t))
+}
+
+func (t table[T]) decode(tx *Tx, data []byte) (T, bool) {
+	var value T
+	ok := data != nil && tx.check(json.Unmarshal(data, &value))
+	return value, ok
+}
+
+func (t table[T]) get(tx *Tx, key string) (T, bool) {
+	return t.decode(tx, t.bucket(tx).Get([]byte(key)))
+}
+
+func (t table[T]) put(tx *Tx, key string, value T) {
+	if data, err := json.Marshal(value); tx.check(err) {
+		tx.wrote = true
+		tx.check(t.bucket(tx).Put([]byte(key), data))
+	}
+}
+
+func (t table[T]) delete(tx *Tx, key string) {
+	tx.wrote = true
+	tx.check(t.bucket(tx).Delete([]byte(key)))
+}
+
+// backward yields the values from the last key to the first.
+func (t table[T]) backward(tx *Tx) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		cursor := t.bucket(tx).Cursor()
+		for key, data := cursor.Last(); key != nil; key, data = cursor.Prev() {
+			if value, ok := t.decode(tx, data); !ok || !yield(value) {
+				return
+			}
+		}
+	}
+}
