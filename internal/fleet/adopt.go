@@ -19,12 +19,13 @@ type view struct {
 	records  map[*site.Machine]ledger.RecordID
 	machines map[ledger.RecordID]*site.Machine
 	// fixed has the addresses that are some machine's ip.
-	fixed map[netip.Addr]bool
+	fixed  map[netip.Addr]bool
+	loaded time.Time
 }
 
 // adopt takes a snapshot into service.
 func (f *Fleet) adopt(s *site.Snapshot) error {
-	v := &view{s, map[*site.Machine]ledger.RecordID{}, map[ledger.RecordID]*site.Machine{}, map[netip.Addr]bool{}}
+	v := &view{s, map[*site.Machine]ledger.RecordID{}, map[ledger.RecordID]*site.Machine{}, map[netip.Addr]bool{}, f.Now()}
 	err := f.ledger.Update(func(tx *ledger.Tx) error {
 		now, found := f.Now(), match(s.Machines, slices.Collect(tx.Records()))
 		var changed []ledger.Record

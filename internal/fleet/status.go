@@ -73,13 +73,10 @@ func (f *Fleet) row(at *moment, machine *site.Machine) Row {
 	m, g, t := member{machine, r}, r.Generation, f.seen.of(machine)
 	row := Row{
 		Name: m.Name, Cluster: m.Cluster.Name, Role: m.Role, MAC: m.MACs[0], IP: at.addressOf(m, t),
-		State: cmp.Or(g.State, ledger.Armed), Step: t.step, Since: g.Since,
+		State: cmp.Or(g.State, ledger.Armed), Step: t.step, Since: cmp.Or(g.Since, at.loaded),
 	}
 	if t.since.After(row.Since) {
 		row.Since = t.since
-	}
-	if row.Since.IsZero() {
-		row.Since = at.now
 	}
 	row.Since = row.Since.UTC()
 

@@ -42,7 +42,7 @@ var clusterKeys = keys[*clusterFile]{
 	},
 	"pod_cidr":           func(c *clusterFile, f field) { c.podCIDR = one(c.decoder, f, parseCIDR) },
 	"service_cidr":       func(c *clusterFile, f field) { c.serviceCIDR = one(c.decoder, f, parseCIDR) },
-	"k8s_domain_name":    func(c *clusterFile, f field) { c.APIName = one(c.decoder, f, parseAPIName) },
+	"k8s_domain_name":    func(c *clusterFile, f field) { c.APIName = one(c.decoder, f, ParseHost) },
 	"networking":         (*clusterFile).readNetworking,
 	"diskless":           func(c *clusterFile, f field) { c.diskless = one(c.decoder, f, parseBool) },
 	"install_disk":       func(c *clusterFile, f field) { c.refuseInstall(f) },

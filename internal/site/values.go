@@ -42,7 +42,8 @@ func parseDomain(s string) (string, error) {
 	return parseDNSName(s)
 }
 
-func parseAPIName(s string) (string, error) {
+// ParseHost reads a host name or an IP address.
+func ParseHost(s string) (string, error) {
 	if addr, err := netip.ParseAddr(s); err == nil && addr.Zone() == "" {
 		return addr.String(), nil
 	}

@@ -1,0 +1,90 @@
+// Package admin owns what operators ask of a running server: the API on the socket
+// in the state directory, and its client. Whoever can open the socket may do anything.
+package admin
+
+import (
+	"encoding/json"
+	"net/http"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// A Call is one operation of the API: its path, with what it takes and returns.
+type Call[In, Out any] string
+
+// The calls.
+const (
+	Status      Call[fleet.Selection, fleet.Status]    = "/v1/status"
+	Events      Call[EventsRequest, []ledger.Event]    = "/v1/events"
+	Explain     Call[string, []fleet.Fact]             = "/v1/explain"
+	Approve     Call[ApproveRequest, []fleet.Approval] = "/v1/approve"
+	Reprovision Call[ReprovisionRequest, []string]     = "/v1/reprovision"
+	SetToken    Call[TokenRequest, struct{}]           = "/v1/token"
+)
+
+// An EventsRequest asks for events from a time on.
+type EventsRequest struct {
+	fleet.Selection
+	Since time.Time `json:"since"`
+}
+
+// An ApproveRequest may name the fingerprint that the operator saw.
+type ApproveRequest struct {
+	fleet.Selection
+	Fingerprint string `json:"fingerprint"`
+}
+
+// A ReprovisionRequest starts new generations.
+type ReprovisionRequest struct {
+	fleet.Selection
+	NewCluster bool `json:"new_cluster"`
+}
+
+// A TokenRequest stores a secret.
+type TokenRequest struct {
+	Cluster string    `json:"cluster"`
+	Role    site.Role `json:"role"`
+	fleet.Publication
+}
+
+type api struct {
+	*http.ServeMux
+	fleet *fleet.Fleet
+}
+
+// Handler returns the API.
+func Handler(f *fleet.Fleet) http.Handler {
+	a := api{http.NewServeMux(), f}
+	Status.handle(a, f.Status)
+	Explain.handle(a, f.Explain)
+	Events.handle(a, func(r EventsRequest) ([]ledger.Event, error) { return f.Events(r.Selection, r.Since) })
+	Approve.handle(a, func(r ApproveRequest) ([]fleet.Approval, error) { return f.Approve(r.Selection, r.Fingerprint) })
+	Reprovision.handle(a, func(r ReprovisionRequest) ([]string, error) { return f.Reprovision(r.Selection, r.NewCluster) })
+	SetToken.handle(a, func(r TokenRequest) (struct{}, error) {
+		return struct{}{}, f.SetToken(r.Cluster, r.Role, r.Publication)
+	})
+	return a
+}
+
+func (c Call[In, Out]) handle(a api, do func(In) (Out, error)) {
+	a.HandleFunc("POST "+string(c), func(w http.ResponseWriter, r *http.Request) {
+		var in In
+		var out Out
+		err := json.NewDecoder(r.Body).Decode(&in)
+		if err == nil {
+			// A script that edits a file and then runs a command means the edited file.
+			err = a.fleet.Refresh()
+		}
+		if err == nil {
+			out, err = do(in)
+		}
+		if err != nil {
+			http.Error(w, err.Error(), http.StatusConflict)
+			return
+		}
+		_ = json.NewEncoder(w).Encode(out) // the client reports a cut reply
+	})
+}

@@ -1,0 +1,121 @@
+// Package cli owns the commands, and wires the other packages together.
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/rackwake/rackwake/internal/admin"
+	"github.com/rackwake/rackwake/internal/problem"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+type commands struct {
+	DataPath   string `default:"." placeholder:"DIR" help:"The site's folder."`
+	StatePath  string `placeholder:"DIR" help:"The folder of the ledger, the keys and the admin socket. Default: state in the site."`
+	AssetsPath string `placeholder:"DIR" help:"The folder served at /assets/. Default: assets in the site."`
+
+	Init    initCommand    `cmd:"" group:"Files" help:"Write a starter site. Overwrites nothing."`
+	Check   checkCommand   `cmd:"" group:"Files" help:"Validate the site and render every machine, offline."`
+	Render  renderCommand  `cmd:"" group:"Files" help:"Print a machine's Ignition, its boot script or one of its files."`
+	Explain explainCommand `cmd:"" group:"Files" help:"Say what a machine would get now, and why."`
+
+	Serve       serveCommand       `cmd:"" group:"Server" help:"Answer machines: HTTP, the join listener, and with --interface DHCP and TFTP."`
+	Status      statusCommand      `cmd:"" group:"Server" help:"Show where each machine stands."`
+	Events      eventsCommand      `cmd:"" group:"Server" help:"Show the timeline."`
+	Wait        waitCommand        `cmd:"" group:"Server" help:"Wait until machines are ready."`
+	Approve     approveCommand     `cmd:"" group:"Server" help:"Vouch for the key that has claimed a machine."`
+	Reprovision reprovisionCommand `cmd:"" group:"Server" help:"Start a new generation of machines, so that they can join again."`
+	Token       struct {
+		Set tokenSetCommand `cmd:"" help:"Store a join token from stdin, for a control plane that runs elsewhere."`
+	} `cmd:"" group:"Server" help:"Manage join tokens."`
+}
+
+// An env is what a command runs in.
+type env struct {
+	dirs           site.Dirs
+	server         admin.Client
+	stdin          *os.File
+	stdout, stderr io.Writer
+}
+
+// A usageError is a mistake in the command line.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error {
+	return usageError{fmt.Errorf(format, args...)}
+}
+
+// errReported fails a command that has already said why.
+var errReported = errors.New("reported")
+
+// Exit statuses.
+const (
+	failure    = 1
+	wrongUsage = 2
+)
+
+// Main runs a command line and returns its exit status.
+func Main(args []string, stdin *os.File, stdout, stderr io.Writer) int {
+	var c commands
+	parser := kong.Must(&c, kong.Name("rackwake"), kong.DefaultEnvars("RACKWAKE"), kong.Writers(stdout, stderr),
+		kong.Description("Rackwake netboots a list of machines into a cluster."), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.BindTo(context.Background(), (*context.Context)(nil)))
+	if len(args) > 0 && args[0] == "help" {
+		args = append(args[1:], "--help")
+	}
+	command, err := parser.Parse(args)
+	if err != nil {
+		err = usageError{err}
+	} else {
+		dirs := site.Dirs{
+			Data:   cmp.Or(c.DataPath, "."),
+			State:  cmp.Or(c.StatePath, filepath.Join(c.DataPath, "state")),
+			Assets: cmp.Or(c.AssetsPath, filepath.Join(c.DataPath, "assets")),
+		}
+		err = command.Run(&env{dirs, admin.NewClient(dirs.State), stdin, stdout, stderr})
+	}
+
+	if err == nil {
+		return 0
+	}
+	if !errors.Is(err, errReported) {
+		fmt.Fprintln(stderr, "rackwake:", problem.Printable(err.Error()))
+	}
+	if _, wrong := errors.AsType[usageError](err); wrong {
+		fmt.Fprintln(stderr, "See `rackwake --help`.")
+		return wrongUsage
+	}
+	return failure
+}
+
+func (e *env) report(problems problem.List) {
+	for _, p := range problems {
+		fmt.Fprintln(e.stderr, p)
+	}
+}
+
+// count returns "1 machine" or "2 machines".
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// some joins names, and only counts those past the first few.
+func some(names []string) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

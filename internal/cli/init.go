@@ -1,0 +1,28 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+type initCommand struct {
+	Dir string `arg:"" optional:"" help:"Where to write it. Default: --data-path."`
+}
+
+func (c initCommand) Run(e *env) error {
+	dir := cmp.Or(c.Dir, e.dirs.Data)
+	written, left, err := site.Init(dir)
+	for _, name := range written {
+		fmt.Fprintln(e.stdout, "wrote", filepath.Join(dir, name))
+	}
+	for _, name := range left {
+		fmt.Fprintln(e.stdout, "kept ", filepath.Join(dir, name))
+	}
+	if err == nil {
+		fmt.Fprintf(e.stdout, "List your machines in %s, then run `rackwake check` in %s.\n", filepath.Join(dir, "groups"), dir)
+	}
+	return err
+}

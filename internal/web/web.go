@@ -1,0 +1,73 @@
+// Package web owns what machines ask for over HTTP and TLS. It parses requests and
+// writes replies; fleet decides.
+package web
+
+import (
+	"net/http"
+	"net/netip"
+
+	"github.com/go-chi/chi/v5"
+
+	"github.com/rackwake/rackwake/internal/fleet"
+)
+
+type handlers struct {
+	fleet *fleet.Fleet
+}
+
+// Boot returns the routes of the HTTP listener. None of them changes the ledger.
+func Boot(f *fleet.Fleet) http.Handler {
+	h, router := handlers{f}, chi.NewRouter()
+	for pattern, handler := range map[string]http.HandlerFunc{
+		"/healthz":   h.health,
+		"/boot.ipxe": h.chain,
+		"/ipxe":      h.script,
+		"/ignition":  h.ignition,
+		"/assets/*":  h.asset,
+	} {
+		router.Get(pattern, handler)
+		router.Head(pattern, handler)
+	}
+	return router
+}
+
+// Join returns the routes of the TLS listener.
+func Join(f *fleet.Fleet) http.Handler {
+	h, router := handlers{f}, chi.NewRouter()
+	router.Post("/v1/join", h.join)
+	router.Post("/v1/report", h.report)
+	router.Put("/v1/secrets/{kind}", h.secret)
+	const routes = "use POST /v1/join, POST /v1/report or PUT /v1/secrets/KIND"
+	router.NotFound(func(w http.ResponseWriter, _ *http.Request) { writeError(w, http.StatusNotFound, routes) })
+	router.MethodNotAllowed(func(w http.ResponseWriter, _ *http.Request) { writeError(w, http.StatusMethodNotAllowed, routes) })
+	return router
+}
+
+var statuses = map[fleet.Ground]int{
+	fleet.Malformed:       http.StatusBadRequest,
+	fleet.Unlisted:        http.StatusNotFound,
+	fleet.Unauthenticated: http.StatusUnauthorized,
+	fleet.Forbidden:       http.StatusForbidden,
+	fleet.Conflict:        http.StatusConflict,
+	fleet.Spent:           http.StatusGone,
+	fleet.NotYet:          http.StatusServiceUnavailable,
+}
+
+// failure returns the status and the text for an error. One that is not a refusal
+// is the server's own, and the machine should try again.
+func (h handlers) failure(w http.ResponseWriter, r *http.Request, err error) (int, string) {
+	status, message := statuses[fleet.GroundOf(err)], err.Error()
+	if status == 0 {
+		h.fleet.Log.Error("a request failed", "path", r.URL.Path, "from", peer(r), "error", err)
+		status, message = http.StatusServiceUnavailable, "the server cannot use its ledger; its log says why"
+	}
+	if status == http.StatusServiceUnavailable {
+		w.Header().Set("Retry-After", "2")
+	}
+	return status, message
+}
+
+func peer(r *http.Request) netip.Addr {
+	from, _ := netip.ParseAddrPort(r.RemoteAddr) // zero if it is not on IP
+	return from.Addr().Unmap()
+}
