@@ -67,7 +67,7 @@ bootstrap() {
 	fi
 	quietly mmdebstrap --keyring=/usr/share/keyrings/debian-archive-keyring.gpg \
 		"${options[@]}" "$@" "$debian_suite" "$dir" "${sources[@]}" </dev/null ||
-		die "could not unpack Debian $debian_suite. That takes a reachable Debian mirror, and a debian-archive-keyring as new as Debian 12's or Ubuntu 24.04's."
+		die "could not unpack Debian $debian_suite; see above. If apt found no key, install a debian-archive-keyring as new as Debian 12's or Ubuntu 24.04's."
 }
 
 # scratch_dir sets $scratch to a folder that goes when the shell exits. It is
