@@ -1,0 +1,46 @@
+# What takes long to make is kept outside the checkout; see docs/testing.md.
+CACHE := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/rackwake
+export PATH := $(CACHE)/go/bin:$(PATH):/usr/sbin:/sbin
+
+# make looks up a simple command on the PATH that it started with; bash does not.
+SHELL := /bin/bash
+.SHELLFLAGS := -e -o pipefail -c
+
+# Emulated machines need the cores to themselves.
+.NOTPARALLEL:
+.PHONY: build demo run test test-unit test-vm lint bench go bin/demo
+
+build: go
+	CGO_ENABLED=0 go build -o bin/rackwake ./cmd/rackwake
+
+demo: build bin/demo
+	@scripts/install-packages demo
+	@guest=$$(scripts/build-guest); exec scripts/as-root bin/demo -guest "$$guest" $(ARGS)
+
+run: build
+	bin/rackwake serve $(ARGS)
+
+test: test-unit test-vm
+
+test-unit: go
+	@scripts/install-packages test
+	packages=$$(go list ./... | grep -v /internal/e2e); scripts/run-tests -race $$packages $(ARGS)
+
+test-vm: build bin/demo
+	@scripts/install-packages test
+	scripts/run-tests -race -v -timeout 40m ./internal/e2e $(ARGS)
+
+lint: go
+	@scripts/install-packages lint
+	go vet ./...
+	linter=$$(scripts/build-linter); "$$linter" run ./...
+	scripts/lint-shell
+
+bench: go
+	go test -run '^$$' -bench . ./internal/...
+
+bin/demo: go
+	CGO_ENABLED=0 go build -o $@ ./scripts/demo
+
+go:
+	@scripts/install-go
