@@ -7,7 +7,6 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
-	"sync/atomic"
 
 	"github.com/rackwake/rackwake/internal/lab"
 )
@@ -24,8 +23,6 @@ type demo struct {
 	accel    lab.Accelerator
 	progress *progress
 	booted   []string
-
-	shownReady atomic.Int32
 }
 
 func netboot(ctx context.Context, l *lab.Lab, o options) error {
@@ -47,7 +44,7 @@ func netboot(ctx context.Context, l *lab.Lab, o options) error {
 	if err != nil {
 		return err
 	}
-	stopFollowing, err := d.server.Follow(d.show)
+	stopFollowing, err := d.server.Follow(d.progress.event)
 	if err != nil {
 		return err
 	}
@@ -73,27 +70,25 @@ func (d *demo) bootCluster(ctx context.Context) error {
 	if err := d.powerOn(ctx, lab.Worker); err != nil {
 		return err
 	}
-	if err := d.server.AwaitState(ctx, lab.Claimed, d.booted...); err != nil {
+	if err := d.await(ctx, lab.Claimed); err != nil {
 		return err
 	}
 	d.progress.say("The workers are waiting. Now the controller, which makes up a token and publishes it.")
 	if err := d.powerOn(ctx, lab.Controller); err != nil {
 		return err
 	}
-	if err := d.server.AwaitState(ctx, lab.Ready, d.booted...); err != nil {
-		return err
-	}
-	// The status can be a moment ahead of the events on show.
-	return d.lab.Until(ctx, "the last events", func() (bool, error) {
-		return int(d.shownReady.Load()) >= len(d.booted), nil
-	})
+	return d.await(ctx, lab.Ready)
 }
 
-func (d *demo) show(e lab.Event) {
-	d.progress.event(e)
-	if e.Kind == "ready" {
-		d.shownReady.Add(1)
+// await waits until every machine that is on has reached a state, and the event
+// that says so, which can come a moment later, has been shown.
+func (d *demo) await(ctx context.Context, state lab.State) error {
+	if err := d.server.AwaitState(ctx, state, d.booted...); err != nil {
+		return err
 	}
+	return d.lab.Until(ctx, "the events to catch up", func() (bool, error) {
+		return d.progress.shown(string(state)) >= len(d.booted), nil
+	})
 }
 
 // powerOn boots the cluster's machines of one role, with each firmware in turn.
