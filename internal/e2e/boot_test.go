@@ -1,0 +1,42 @@
+package e2e
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/rackwake/rackwake/internal/lab"
+)
+
+// TestJoin and TestDemo cover the other three pairs of DHCP mode and iPXE.
+func TestNewIPXEBesideAnotherDHCPServer(t *testing.T) {
+	ctx, c := serve(t, scenario{DHCP: lab.DHCPProxy, NewIPXE: true})
+	c.boot(ctx, t, "node3", lab.UEFI)
+	if result := c.awaitLine(ctx, t, "node3", "autoexec.ipxe..."); !strings.HasSuffix(result, "ok") {
+		t.Errorf("iPXE's request for autoexec.ipxe ended in %q, want ok", result)
+	}
+	c.awaitLine(ctx, t, "node3", "Linux version")
+}
+
+// The other tests would prove little on a guest that shrugged off a bad config.
+func TestIgnitionFailureStopsTheBoot(t *testing.T) {
+	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, NewIPXE: true, ExtraSnippet: "snippets/missing-source.bu"})
+	c.boot(ctx, t, "node3", lab.UEFI)
+
+	err := c.server.AwaitState(ctx, lab.Claimed, "node3")
+	if err == nil || !strings.Contains(err.Error(), "Ignition's files stage failed") {
+		t.Fatalf("got %v, want the boot to fail in Ignition's files stage", err)
+	}
+	if m := c.machine(ctx, t, "node3"); m.State != lab.Armed || m.Step != "ignition" {
+		t.Errorf("node3 is %s at the step %s, want armed at ignition", m.State, m.Step)
+	}
+}
+
+func TestAcceleratorProbe(t *testing.T) {
+	in := requireInputs(t)
+	if err := lab.TCG.Probe(t.Context(), in.guest); err != nil {
+		t.Errorf("emulation always works, yet: %v", err)
+	}
+	if err := lab.Accelerator("none-such").Probe(t.Context(), in.guest); err == nil {
+		t.Error("an accelerator that QEMU does not have passed the probe")
+	}
+}
