@@ -73,7 +73,7 @@ func prepareState(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	if err := os.Chmod(dir, 0o700); err != nil { //nolint:gosec // a directory
+	if err := os.Chmod(dir, 0o700); err != nil {
 		return err
 	}
 	// The site is meant for git, whatever its own .gitignore says; the keys are not.

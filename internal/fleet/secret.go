@@ -122,7 +122,7 @@ func (f *Fleet) store(at *moment, name string, by ledger.Record, kind ledger.Sec
 	if c.Founded.IsZero() {
 		c.Founded, c.Secrets = at.now, map[ledger.SecretKind]ledger.Secret{}
 	}
-	plain, _ := json.Marshal(p.Secret) //nolint:errchkjson // strings always encode
+	plain, _ := json.Marshal(p.Secret) // strings always encode
 	secret := ledger.Secret{
 		Sealed: f.Keys.Seal(sealLabel(name, kind), plain),
 		Stored: at.now, Expires: at.now.Add(cmp.Or(time.Duration(p.TTLSeconds)*time.Second, defaultSecretTTL)),

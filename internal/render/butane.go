@@ -84,7 +84,7 @@ func (d *butaneDoc) translate() *translation {
 	}
 
 	out, report, err := butane.TranslateBytes(text, options)
-	if problems := reported(report, d.root); problems != nil {
+	if problems := reported(report, d.root, nil); problems != nil {
 		return &translation{problems: problems}
 	}
 	if err != nil {

@@ -31,7 +31,7 @@ func finish(ignition []byte, root *yaml.Node, specLine int) *translation {
 func (t *translation) parse(ignition []byte, root *yaml.Node, depth int) types.Config {
 	at := problem.Place{Line: lineOf(root, "ignition", "config")}
 	config, report, err := v3_6.ParseCompatibleVersion(ignition)
-	problems := reported(report, root)
+	problems := reported(report, root, ignition)
 	switch {
 	case errors.Is(err, ignerrors.ErrUnknownVersion), errors.Is(err, ignerrors.ErrInvalidVersion):
 		problems.Errorf(problem.Place{Line: t.specLine}, "%v; set ignition.version to a stable spec from 3.0.0 to %s", err, types.MaxVersion)

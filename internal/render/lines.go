@@ -1,9 +1,11 @@
 package render
 
 import (
+	"bytes"
 	"fmt"
 	"strings"
 
+	"github.com/coreos/butane/config/common"
 	"github.com/coreos/vcontext/report"
 	"go.yaml.in/yaml/v3"
 
@@ -69,15 +71,16 @@ func entryLines(root *yaml.Node) map[entry]int {
 }
 
 // reported turns what Butane or Ignition has to say, warnings too, into errors.
-func reported(r report.Report, root *yaml.Node) problem.List {
+func reported(r report.Report, root *yaml.Node, text []byte) problem.List {
 	var problems problem.List
 	for _, e := range r.Entries {
-		if e.Kind == report.Info {
+		// Butane cannot check a merged config of a newer spec than its own, but parse does.
+		if e.Kind == report.Info || e.Message == common.ErrUnkownIgnitionVersion.Error() {
 			continue
 		}
 		line, message := lineOf(root, e.Context.Path...), e.Message
 		if e.Context.Len() == 0 && e.Marker.StartP != nil {
-			line = int(e.Marker.StartP.Line) // a syntax error
+			line = 1 + bytes.Count(text[:min(len(text), int(e.Marker.StartP.Index))], []byte("\n")) // an error in JSON
 		}
 		if key, unused := strings.CutPrefix(message, "unused key "); unused {
 			message = fmt.Sprintf("unknown key %s; %s", problem.Quote(key), problem.Suggest(key, butaneKeys(), "check its spelling and indentation, and that this version has it"))

@@ -1,0 +1,41 @@
+package main
+
+import (
+	"go/build"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// TestImportsRunOneWay pins which of our packages each may import.
+func TestImportsRunOneWay(t *testing.T) {
+	allowed := map[string]string{
+		"cli":     "admin fleet ledger problem pxe render site web yamldoc",
+		"admin":   "fleet ledger site",
+		"pxe":     "fleet ipxe mac site",
+		"web":     "fleet ipxe ledger mac site",
+		"fleet":   "ipxe keyring ledger mac problem render site",
+		"site":    "ipxe mac problem profiles render yamldoc",
+		"render":  "problem yamldoc",
+		"ledger":  "mac",
+		"ipxe":    "mac",
+		"yamldoc": "problem",
+		"testkit": "fleet render site",
+	}
+	dirs, _ := filepath.Glob("../../internal/*")
+	if len(dirs) < len(allowed) {
+		t.Fatalf("found only %v", dirs)
+	}
+	for _, dir := range dirs {
+		pkg, err := build.ImportDir(dir, 0)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, imported := range pkg.Imports {
+			if strings.HasPrefix(imported, "github.com/rackwake/") && !slices.Contains(strings.Fields(allowed[pkg.Name]), filepath.Base(imported)) {
+				t.Errorf("%s imports %s", pkg.Name, imported)
+			}
+		}
+	}
+}

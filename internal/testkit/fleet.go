@@ -1,0 +1,109 @@
+package testkit
+
+import (
+	"log/slog"
+	"net/netip"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/render"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// BootURL is where a Rig says that it serves HTTP.
+const BootURL = "http://10.77.0.1:8080"
+
+// A Rig is a fleet on a real ledger, with a clock that only the test moves.
+type Rig struct {
+	*fleet.Fleet
+	Logged  Buffer
+	t       testing.TB
+	elapsed atomic.Int64
+}
+
+// NewRig serves a new site.
+func NewRig(t testing.TB, files Files) *Rig {
+	t.Helper()
+	return OpenRig(t, Site(t, files))
+}
+
+// OpenRig serves a site that is on disk.
+func OpenRig(t testing.TB, dirs site.Dirs) *Rig {
+	t.Helper()
+	r := &Rig{t: t}
+	start := time.Date(2026, 8, 1, 12, 0, 0, 0, time.UTC)
+	r.open(fleet.Config{
+		Dirs: dirs, BootURL: BootURL, JoinURL: "https://10.77.0.1:8443",
+		Now: func() time.Time { return start.Add(time.Duration(r.elapsed.Load())) },
+		Log: slog.New(slog.NewTextHandler(&r.Logged, &slog.HandlerOptions{Level: slog.LevelDebug})),
+	})
+	t.Cleanup(func() { OK(t, r.Close()) })
+	return r
+}
+
+func (r *Rig) open(c fleet.Config) {
+	r.t.Helper()
+	var err error
+	r.Fleet, err = fleet.Open(c)
+	OK(r.t, err)
+}
+
+// Restart closes the fleet and opens it again.
+func (r *Rig) Restart() {
+	r.t.Helper()
+	OK(r.t, r.Close())
+	r.open(r.Config)
+}
+
+// Pass moves the clock on.
+func (r *Rig) Pass(d time.Duration) {
+	r.elapsed.Add(int64(d))
+}
+
+// Edit writes files and takes them into service.
+func (r *Rig) Edit(files Files) {
+	r.t.Helper()
+	Write(r.t, r.Dirs, files)
+	OK(r.t, r.Refresh())
+}
+
+// Served returns the config that a machine would get.
+func (r *Rig) Served(name string) []byte {
+	r.t.Helper()
+	m, err := r.Site().Find(name)
+	OK(r.t, err)
+	config, err := r.Ignition(m.MACs[0], netip.Addr{}, nil)
+	OK(r.t, err)
+	return config
+}
+
+// File returns a file of the config that a machine would get.
+func (r *Rig) File(name, path string) string {
+	r.t.Helper()
+	text, err := render.FileIn(r.Served(name), path)
+	OK(r.t, err)
+	return string(text)
+}
+
+// Ticket returns the ticket that a machine would get.
+func (r *Rig) Ticket(name string) string {
+	r.t.Helper()
+	return r.File(name, string(render.TicketPath))
+}
+
+// Row returns a machine's status.
+func (r *Rig) Row(name string) fleet.Row {
+	r.t.Helper()
+	status, err := r.Status(fleet.Selection{Names: []string{name}})
+	OK(r.t, err)
+	return status.Rows[0]
+}
+
+// Rearm reprovisions machines.
+func (r *Rig) Rearm(newCluster bool, names ...string) {
+	r.t.Helper()
+	_, err := r.Reprovision(fleet.Selection{Names: names}, newCluster)
+	OK(r.t, err)
+}
