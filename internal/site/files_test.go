@@ -129,7 +129,9 @@ func TestMistakes(t *testing.T) {
 	const node4 = "name: node4, mac: 52-54-00-00-00-04, domain: node4"
 	for _, c := range []struct{ file, want string }{
 		{Lab + "diskless: true\n", `9: "diskless" is given twice \(first at line 3\)`},
-		{Lab + "\tvars: {}\n", `\d: .*indent with spaces`},
+		{Lab + "\tvars: {}\n", `9: this line is indented with a tab`},
+		{"```yaml\n" + Lab, `1: this is a Markdown code fence`},
+		{strings.Replace(Lab, "profile: ", "profile:\u00a0", 1), `1: this line has a no-break space`},
 		{Lab + "# caf\xe9\n", `9: .*save the file as UTF-8`},
 		{Lab + "ticket_ttl: 24\n", `9: ticket_ttl "24": give a time with its unit`},
 		{Lab + "approve: yes\n", `9: .*none controllers all`},

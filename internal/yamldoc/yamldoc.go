@@ -6,8 +6,6 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"regexp"
-	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -33,7 +31,7 @@ func Parse(file string, text []byte) (*yaml.Node, problem.List) {
 		if err := decoder.Decode(&doc); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return nil, Errors(file, err)
+			return nil, syntaxError(file, text, err)
 		}
 		if Blank(doc.Content[0]) {
 			continue
@@ -91,32 +89,4 @@ func (e *expander) expand(n *yaml.Node) int {
 // Blank reports whether n holds no value: null, or only white space.
 func Blank(n *yaml.Node) bool {
 	return n.Kind == yaml.ScalarNode && (n.Tag == "!!null" || strings.TrimSpace(n.Value) == "")
-}
-
-var linePrefix = regexp.MustCompile(`line (\d+): (.*)`)
-
-// Errors turns the error of a YAML decoder, which has lines only in its text,
-// into problems.
-func Errors(file string, err error) problem.List {
-	var problems problem.List
-	for _, match := range linePrefix.FindAllStringSubmatch(err.Error(), -1) {
-		line, _ := strconv.Atoi(match[1]) // the pattern admits only digits
-		problems.Errorf(problem.Place{File: file, Line: line}, "%s; %s", match[2], mend(match[2]))
-	}
-	if problems == nil {
-		message := strings.TrimPrefix(err.Error(), "yaml: ")
-		problems.Errorf(problem.Place{File: file, Line: 1}, "%s; %s", message, mend(message))
-	}
-	return problems
-}
-
-func mend(message string) string {
-	switch {
-	case strings.Contains(message, "cannot unmarshal"):
-		return "this key takes another kind of value"
-	case strings.Contains(message, "already defined"):
-		return "keep one of the two"
-	default:
-		return "check the YAML here and just below: indent with spaces, close each quote and bracket, and put a space after each colon"
-	}
 }
