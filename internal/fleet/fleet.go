@@ -7,9 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
-	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -52,56 +50,21 @@ type Fleet struct {
 // Broken files do not stop it.
 func Open(c Config) (*Fleet, error) {
 	if err := prepareState(c.Dirs.State); err != nil {
-		return nil, fmt.Errorf("cannot use the state directory: %w; name one that this user owns with --state-path", err)
+		return nil, fmt.Errorf("cannot use the state directory: %w; name another with --state-path", err)
 	}
-	l, err := ledger.Open(filepath.Join(c.Dirs.State, "ledger.db"))
+	l, err := ledger.Open(filepath.Join(c.Dirs.State, ledgerFile))
 	if err != nil {
 		return nil, err
 	}
 	f := &Fleet{Config: c, ledger: l, loader: site.NewLoader(c.Dirs), poolStart: poolStarts{}}
 	f.view.Store(&view{Snapshot: &site.Snapshot{}})
-	if f.Keys, err = openKeys(filepath.Join(c.Dirs.State, "keys.json"), l); err == nil {
+	if f.Keys, err = openKeys(filepath.Join(c.Dirs.State, keysFile), l); err == nil {
 		err = f.adopt(f.loader.Load())
 	}
 	if err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
 	return f, nil
-}
-
-func prepareState(dir string) error {
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	if err := os.Chmod(dir, 0o700); err != nil {
-		return err
-	}
-	// The site is meant for git, whatever its own .gitignore says; the keys are not.
-	ignore := filepath.Join(dir, ".gitignore")
-	if _, err := os.Lstat(ignore); err == nil {
-		return nil
-	}
-	return os.WriteFile(ignore, []byte("*\n"), 0o600)
-}
-
-func openKeys(path string, l *ledger.Ledger) (*keyring.Keyring, error) {
-	keys, err := keyring.Open(path)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return keys, err
-	}
-	used := false
-	if err := l.View(func(tx *ledger.Tx) {
-		for range tx.Records() {
-			used = true
-			break
-		}
-	}); err != nil {
-		return nil, err
-	}
-	if used {
-		return nil, fmt.Errorf("%s is missing, and the ledger's tickets and secrets depend on it; restore it, or move the whole state directory away to start anew", path)
-	}
-	return keyring.Create(path)
 }
 
 // Close closes the ledger.

@@ -59,3 +59,14 @@ func TestStateIsNeverReplaced(t *testing.T) {
 	Write(t, r.Dirs, Files{"state/ledger.db": strings.Repeat("junk", 4096)})
 	refused("cannot open the ledger")
 }
+
+func TestSharedFolderIsNotTakenOver(t *testing.T) {
+	dirs := Site(t, Files{"state/someone-else's": ""})
+	OK(t, os.Chmod(dirs.State, 0o755))
+	if _, err := fleet.Open(fleet.Config{Dirs: dirs}); err == nil || !strings.Contains(err.Error(), "holds other files") {
+		t.Errorf("got %v", err)
+	}
+	info, err := os.Stat(dirs.State)
+	OK(t, err)
+	Equal(t, "mode", info.Mode().Perm(), 0o755)
+}
