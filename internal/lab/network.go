@@ -9,9 +9,11 @@ import (
 const (
 	// ServerAddress is where machines reach Rackwake.
 	ServerAddress = "10.77.0.1"
-	// PoolFirst and PoolLast bound the leases, whoever gives them out. Fixed
-	// addresses belong between 10.77.0.10 and the pool.
-	PoolFirst, PoolLast = "10.77.0.100", "10.77.0.200"
+	// PoolFirst is the lowest lease, whoever gives them out. Fixed addresses
+	// belong between 10.77.0.10 and this one.
+	PoolFirst = "10.77.0.100"
+	// PoolLast is the highest lease.
+	PoolLast = "10.77.0.200"
 
 	bridge        = "br0"
 	prefixLength  = "/24"
