@@ -3,7 +3,8 @@ cluster_name: mercury
 profile: plain
 os_version: 44.20260707.3.1
 diskless: true
-kernel_args: [console=tty0, console=ttyS0]
+# An emulated machine on a busy host can fail the kernel's check of its timer.
+kernel_args: [console=tty0, console=ttyS0, no_timer_check]
 controllers:
   - {name: node1, mac: "52:54:00:a1:9c:ae", domain: node1.example.com}
 workers:

@@ -1,6 +1,8 @@
 package e2e
 
 import (
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -29,6 +31,16 @@ func TestIgnitionFailureStopsTheBoot(t *testing.T) {
 	if m := c.machine(ctx, t, "node3"); m.State != lab.Armed || m.Step != "ignition" {
 		t.Errorf("node3 is %s at the step %s, want armed at ignition", m.State, m.Step)
 	}
+}
+
+func TestBrokenConfigShowsOnTheConsoleUntilItIsMended(t *testing.T) {
+	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, ExtraSnippet: "snippets/later.bu"})
+	c.boot(ctx, t, "node3", lab.BIOS)
+	if reason := c.awaitLine(ctx, t, "node3", "Rackwake cannot start this machine:"); !strings.HasPrefix(reason, "groups/venus.yaml:") {
+		t.Errorf("the console gives the reason %q, want the file and its line", reason)
+	}
+	must(t, os.WriteFile(filepath.Join(c.server.SiteDir, "groups/snippets/later.bu"), []byte("variant: fcos\nversion: 1.5.0\n"), 0o600))
+	c.awaitLine(ctx, t, "node3", "Linux version")
 }
 
 func TestAcceleratorProbe(t *testing.T) {

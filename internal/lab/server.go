@@ -44,10 +44,11 @@ type ServerConfig struct {
 type Server struct {
 	// StateDir holds the server's ledger and keys.
 	StateDir string
+	// SiteDir is the copy of the site that it serves.
+	SiteDir string
 
 	lab     *Lab
 	binary  string
-	siteDir string
 	process *process
 }
 
@@ -57,10 +58,10 @@ func (l *Lab) Serve(ctx context.Context, config ServerConfig) (*Server, error) {
 		StateDir: filepath.Join(l.dir.path, "state"),
 		lab:      l,
 		binary:   config.Binary,
-		siteDir:  filepath.Join(l.dir.path, "site"),
+		SiteDir:  filepath.Join(l.dir.path, "site"),
 	}
 	assetsDir := filepath.Join(l.dir.path, "assets")
-	if err := copySite(config.Site, s.siteDir, config.DHCP); err != nil {
+	if err := copySite(config.Site, s.SiteDir, config.DHCP); err != nil {
 		return nil, err
 	}
 	if err := copyAssets(config, assetsDir); err != nil {
@@ -83,7 +84,7 @@ func (l *Lab) Serve(ctx context.Context, config ServerConfig) (*Server, error) {
 }
 
 func (s *Server) args(words ...string) []string {
-	return append(words, "--data-path", s.siteDir, "--state-path", s.StateDir)
+	return append(words, "--data-path", s.SiteDir, "--state-path", s.StateDir)
 }
 
 func (s *Server) healthy(ctx context.Context) (bool, error) {
