@@ -126,7 +126,7 @@ func TestNodeReportsFailure(t *testing.T) {
 	worker := o.serve(anyPorts).boot("2")
 	o.run(0, "token set lab", "the-token")
 	OK(t, os.WriteFile(worker.path("fail"), nil, 0o600))
-	worker.join().ends(1)
+	Contains(t, worker.join().ends(1), "a unit failed on [secret]")
 	Equal(t, "problem", o.row("node2").Problem, fleet.ProblemFailed)
 	Contains(t, o.row("node2").Message, "a unit failed on [secret]")
 

@@ -33,6 +33,7 @@ func (c waitCommand) Run(ctx context.Context, e *env) error {
 		if err == nil {
 			missing := progress(e, status.Rows, said)
 			if len(status.Rows) > 0 && len(missing) == 0 {
+				e.report(status.Errors) // a broken file may list more machines
 				return nil
 			}
 			if len(status.Rows) == 0 || waited >= timeout {

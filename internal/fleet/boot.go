@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"fmt"
 	"net/netip"
 
 	"github.com/coreos/go-semver/semver"
@@ -75,8 +74,11 @@ func (f *Fleet) Ignition(nic mac.Addr, from netip.Addr, knows *semver.Version) (
 	}
 	if r.Generation.Claim != nil {
 		f.Saw(m, from, StepIgnition, "without a ticket")
-		f.Trouble(m, ProblemRebooted, fmt.Sprintf(
-			"its config was fetched after its claim; a diskless machine loses its key when it reboots, so run `rackwake reprovision %s` and boot it again", m.Name))
+		mend := "rackwake reprovision " + m.Name
+		if machines := m.Cluster.Machines; m.Role == site.Controller && (len(machines) == 1 || machines[1].Role != site.Controller) {
+			mend += " --new-cluster" // there is no other controller for it to join
+		}
+		f.Trouble(m, ProblemRebooted, "its config was fetched after its claim; a diskless machine loses its key when it reboots, so run `"+mend+"` and boot it again")
 		return m.Ignition(files...), nil
 	}
 	ticket, err := f.Keys.Sign(keyring.Ticket{

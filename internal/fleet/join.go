@@ -3,6 +3,7 @@ package fleet
 import (
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/rackwake/rackwake/internal/ledger"
@@ -20,6 +21,8 @@ const (
 	// maxContests is how many rival claims of a generation are written down, so that
 	// a copied ticket cannot fill the ledger.
 	maxContests = 16
+	// maxGiven is how many of the secrets that a claim was given are remembered.
+	maxGiven = 4
 )
 
 // An Action is what a machine is to do with its cluster.
@@ -107,7 +110,8 @@ func (at *moment) contest(r ledger.Record, c credentials) *Refusal {
 		claim.Contests++
 		claim.Rival = fmt.Sprintf("key %s from %s", fingerprint(c.key), c.from)
 		if claim.Delivered.IsZero() {
-			claim.Doubt = "another key claimed its ticket too"
+			// Even after an approval: that may have gone to the wrong one of the two.
+			claim.Doubt, claim.Approved = "another key claimed its ticket too", false
 		}
 		at.tx.PutRecord(r)
 		at.audit(r, eventContested, "%s was refused; the owner is key %s from %s", claim.Rival, fingerprint(claim.Key), claim.From)
@@ -135,7 +139,8 @@ func (m member) awaitsApproval() string {
 func (at *moment) next(m member, c ledger.Cluster) (action Action, waits string) {
 	founder, _ := at.tx.Record(c.Founder.Record)
 	// The list may be reordered while its first controller is at work on the cluster.
-	founding := c.Founder.Record != "" && founder.Generation.ID == c.Founder.Generation
+	listed := at.machines[founder.ID]
+	founding := listed != nil && listed.Role == site.Controller && listed.Cluster.Name == m.Cluster.Name && founder.Generation.ID == c.Founder.Generation
 	switch {
 	case founding && founder.ID == m.record.ID:
 		return Init, ""
@@ -172,19 +177,24 @@ func (f *Fleet) deliver(at *moment, m member) (Delivery, *Refusal) {
 		cluster.Founder = ledger.Founder{Record: m.record.ID, Generation: g.ID}
 	case Join:
 		var err error
-		if delivery.Secret, err = f.unseal(m.Cluster.Name, cluster, secretFor(m.Role)); err != nil {
+		if delivery.Secret, err = f.unseal(m.Cluster.Name, secretFor(m.Role), cluster.Secrets[secretFor(m.Role)].Sealed); err != nil {
 			return Delivery{}, refuse(NotYet, "the %s secret does not open with this server's keys; publish it again", m.Role)
 		}
-		delivery.APIAddress = at.apiAddress(m, cluster)
+		delivery.APIAddress, delivery.CAHash = at.apiAddress(m, cluster), cluster.CAHash
 	default:
 		return Delivery{}, refuse(NotYet, "%s %s", m.Name, waits)
 	}
 	if first {
 		g.Claim.Delivered, g.Claim.Founding = at.now, cluster.Founding
-		at.tx.PutRecord(m.record)
 		at.tx.PutCluster(m.Cluster.Name, cluster)
 		at.audit(m.record, eventDelivered, "%s, to key %s", action, fingerprint(g.Claim.Key))
 	}
+	if action == Join && !slices.ContainsFunc(f.given(g.Claim), delivery.same) {
+		g.Claim.Given = append(g.Claim.Given[max(0, len(g.Claim.Given)+1-maxGiven):], cluster.Secrets[secretFor(m.Role)].Sealed)
+	} else if !first {
+		return delivery, nil
+	}
+	at.tx.PutRecord(m.record)
 	return delivery, nil
 }
 

@@ -3,7 +3,6 @@ package fleet
 import (
 	"fmt"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/rackwake/rackwake/internal/ledger"
@@ -55,7 +54,7 @@ func (f *Fleet) lease(l Lessee, wanted netip.Addr) (netip.Addr, error) {
 		lease, refusal = f.address(at, m, l, wanted)
 		// An address that is now another machine's ip is free once this NIC starts over,
 		// or is told to, even if there is no other for it.
-		if had && at.fixed[old.Addr] && old.Addr != m.IP && (!wanted.IsValid() || wanted == old.Addr) {
+		if had && at.fixed[old.Addr] && old.Addr != m.IP && old.Addr != lease.Addr && (!wanted.IsValid() || wanted == old.Addr) {
 			at.tx.DeleteLease(old)
 		}
 		if wanted.IsValid() && lease.Addr != wanted {
@@ -81,29 +80,44 @@ func (f *Fleet) lease(l Lessee, wanted netip.Addr) (netip.Addr, error) {
 	return lease.Addr, err
 }
 
+// usable reports whether any machine may have addr.
+func (l Lessee) usable(addr netip.Addr) bool {
+	return l.Subnet.Host(addr) && addr != l.Server && addr != l.Relay && addr != l.Subnet.Gateway
+}
+
+// getsFixed reports whether this NIC is to have its machine's ip.
+func (at *moment) getsFixed(m *site.Machine, l Lessee) (bool, *Refusal) {
+	held, _ := at.tx.LeaseAt(m.IP)
+	holder, inUse := at.ByMAC(held.MAC), at.now.Before(held.Expires)
+	switch {
+	case !m.IP.IsValid(), !l.Subnet.CIDR.Contains(m.IP) && len(m.MACs) > 1:
+		return false, nil
+	case !l.Subnet.CIDR.Contains(m.IP):
+		return false, refuse(NotYet, "its ip %s is not in %s, where it asks; change it at %s", m.IP, l.Subnet.CIDR, m.Place)
+	case !l.usable(m.IP):
+		return false, refuse(NotYet, "its ip %s belongs to the network, its gateway or this server; change it at %s", m.IP, m.Place)
+	case holder == m:
+		return held.MAC == l.NIC || !inUse || l.Netbooting, nil
+	case holder == nil: // free, or left by the machine that this one replaces
+		return true, nil
+	case held.Pooled && !holder.IP.IsValid():
+		return false, refuse(NotYet, "its ip %s is %s's from the pool; change it at %s, or give %s an ip of its own", m.IP, holder.Name, m.Place, holder.Name)
+	case inUse:
+		return false, refuse(NotYet, "its ip %s is still leased to %s; reboot that machine, or change the ip at %s", m.IP, holder.Name, m.Place)
+	}
+	return true, nil
+}
+
 // address chooses the address that a NIC should have.
 func (f *Fleet) address(at *moment, m *site.Machine, l Lessee, wanted netip.Addr) (ledger.Lease, *Refusal) {
-	usable := func(addr netip.Addr) bool {
-		return l.Subnet.Host(addr) && addr != l.Server && addr != l.Relay && addr != l.Subnet.Gateway
+	if fixed, refusal := at.getsFixed(m, l); refusal != nil {
+		return ledger.Lease{}, refusal
+	} else if fixed {
+		return ledger.Lease{Addr: m.IP, MAC: l.NIC}, nil
 	}
-	if l.Subnet.CIDR.Contains(m.IP) {
-		held, _ := at.tx.LeaseAt(m.IP)
-		inUse, sibling := held.MAC != l.NIC && at.now.Before(held.Expires), slices.Contains(m.MACs, held.MAC)
-		switch {
-		case !usable(m.IP):
-			return ledger.Lease{}, refuse(NotYet, "its ip %s belongs to the network, its gateway or this server; change it at %s", m.IP, m.Place)
-		case !inUse || held.MAC == (mac.Addr{}) || sibling && l.Netbooting:
-			return ledger.Lease{Addr: m.IP, MAC: l.NIC}, nil
-		case !sibling:
-			return ledger.Lease{}, refuse(NotYet, "its ip %s is leased to %s until %s; reboot that machine, or change the ip at %s",
-				m.IP, held.MAC, held.Expires.UTC().Format(time.RFC3339), m.Place)
-		}
-	} else if m.IP.IsValid() && len(m.MACs) == 1 {
-		return ledger.Lease{}, refuse(NotYet, "its ip %s is not in %s, where it asks; change it at %s", m.IP, l.Subnet.CIDR, m.Place)
-	}
-
-	pooled := func(addr netip.Addr) bool { return usable(addr) && !at.fixed[addr] }
-	if own, _ := at.tx.LeaseOf(l.NIC); pooled(own.Addr) && (own.Pooled || l.Subnet.Pool.Contains(own.Addr)) {
+	pooled := func(addr netip.Addr) bool { return l.usable(addr) && !at.fixed[addr] }
+	own, _ := at.tx.LeaseOf(l.NIC)
+	if own.Pooled && !m.IP.IsValid() && l.usable(own.Addr) || pooled(own.Addr) && l.Subnet.Pool.Contains(own.Addr) {
 		return ledger.Lease{Addr: own.Addr, MAC: l.NIC, Pooled: true}, nil
 	}
 	// A machine that renews an address of which the ledger knows nothing keeps it.

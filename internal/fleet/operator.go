@@ -37,12 +37,15 @@ func (v *view) choose(s Selection) ([]*site.Machine, *Refusal) {
 	return machines, nil
 }
 
-// members returns the selected machines, unless one of them is broken.
+// members returns the selected machines. A broken one is refused if it is named, and
+// otherwise left out.
 func (at *moment) members(s Selection) ([]member, *Refusal) {
 	machines, refusal := at.choose(s)
 	var members []member
 	for _, m := range machines {
-		if m.Broken != nil {
+		if m.Broken != nil && len(s.Names) == 0 {
+			continue
+		} else if m.Broken != nil {
 			return nil, refuse(NotYet, "nothing was changed, since %s is broken: %s", m.Name, m.Broken)
 		}
 		r, _ := at.tx.Record(at.records[m])

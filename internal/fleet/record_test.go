@@ -52,6 +52,11 @@ func TestStateIsNeverReplaced(t *testing.T) {
 	refused("another server is using")
 
 	OK(t, r.Close())
+	whole, err := os.ReadFile(filepath.Join(r.Dirs.State, "ledger.db"))
+	OK(t, err)
+	Write(t, r.Dirs, Files{"state/ledger.db": string(whole[:8192])})
+	refused("ledger.db is damaged")
+	Write(t, r.Dirs, Files{"state/ledger.db": string(whole)})
 	Write(t, r.Dirs, Files{"state/keys.json": "{}"})
 	refused("keys.json is damaged")
 	OK(t, os.Remove(filepath.Join(r.Dirs.State, "keys.json")))

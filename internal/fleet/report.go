@@ -55,7 +55,7 @@ func (f *Fleet) Report(caller Caller, report Report) error {
 			}
 			at.audit(m.record, eventReady, "as a %s of %s", g.Claim.Role, g.Claim.Cluster)
 		case OutcomeFailed:
-			message := f.scrub(at, g.Claim.Cluster, caller, report.Message)
+			message := f.scrub(at, g.Claim, caller, report.Message)
 			if message == g.Failure {
 				return nil
 			}
@@ -71,24 +71,27 @@ func (f *Fleet) Report(caller Caller, report Report) error {
 	})
 }
 
-// bootstrapToken matches a Kubernetes token, such as one that has been replaced
-// since it was delivered.
+// bootstrapToken matches a Kubernetes token, such as one that a controller made
+// and failed to publish.
 var bootstrapToken = regexp.MustCompile(`\b[a-z0-9]{6}\.[a-z0-9]{16}\b`)
 
 // scrub makes a machine's message fit to keep. It is often a log, which may hold
 // the very secret that the machine was given.
-func (f *Fleet) scrub(at *moment, cluster string, caller Caller, message string) string {
+func (f *Fleet) scrub(at *moment, claim *ledger.Claim, caller Caller, message string) string {
 	const mark = "[secret]"
-	secrets := []string{caller.Key, caller.Ticket}
-	c := at.tx.Cluster(cluster)
-	for kind := range c.Secrets {
-		if secret, err := f.unseal(cluster, c, kind); err == nil {
-			secrets = append(secrets, secret.Token, secret.CertificateKey)
+	secrets := f.given(claim)
+	for kind, stored := range at.tx.Cluster(claim.Cluster).Secrets {
+		if secret, err := f.unseal(claim.Cluster, kind, stored.Sealed); err == nil {
+			secrets = append(secrets, secret)
 		}
 	}
+	words := []string{caller.Key, caller.Ticket}
 	for _, secret := range secrets {
-		if secret != "" {
-			message = strings.ReplaceAll(message, secret, mark)
+		words = append(words, secret.Token, secret.CertificateKey)
+	}
+	for _, word := range words {
+		if word != "" {
+			message = strings.ReplaceAll(message, word, mark)
 		}
 	}
 	message = bootstrapToken.ReplaceAllString(message, mark)

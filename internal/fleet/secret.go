@@ -24,6 +24,11 @@ type Secret struct {
 	CertificateKey string `json:"certificate_key,omitempty"`
 }
 
+// same reports whether two secrets grant the same. The CA's hash is no secret.
+func (s Secret) same(other Secret) bool {
+	return s.Token == other.Token && s.CertificateKey == other.CertificateKey
+}
+
 // A Publication is a secret on its way in.
 type Publication struct {
 	Secret
@@ -131,8 +136,8 @@ func (f *Fleet) store(at *moment, name string, by ledger.Record, kind ledger.Sec
 		secret.From = claim.From
 	}
 	// A timer sends the same secret again and again; only a new one is news.
-	old, err := f.unseal(name, c, kind)
-	if err != nil || old.Token != p.Token || old.CertificateKey != p.CertificateKey {
+	old, err := f.unseal(name, kind, c.Secrets[kind].Sealed)
+	if err != nil || !p.same(old) {
 		at.audit(by, eventPublished, "the %s secret of %s, good until %s", kind, name, secret.Expires.UTC().Format(time.RFC3339))
 	}
 	c.Secrets[kind] = secret
@@ -140,12 +145,22 @@ func (f *Fleet) store(at *moment, name string, by ledger.Record, kind ledger.Sec
 	return nil
 }
 
-func (f *Fleet) unseal(name string, c ledger.Cluster, kind ledger.SecretKind) (Secret, error) {
+func (f *Fleet) unseal(cluster string, kind ledger.SecretKind, sealed []byte) (Secret, error) {
 	var secret Secret
-	plain, err := f.Keys.Unseal(sealLabel(name, kind), c.Secrets[kind].Sealed)
+	plain, err := f.Keys.Unseal(sealLabel(cluster, kind), sealed)
 	if err == nil {
 		err = json.Unmarshal(plain, &secret)
 	}
-	secret.CAHash = c.CAHash
 	return secret, err
+}
+
+// given returns the secrets that were delivered to a claim.
+func (f *Fleet) given(claim *ledger.Claim) []Secret {
+	var secrets []Secret
+	for _, sealed := range claim.Given {
+		if secret, err := f.unseal(claim.Cluster, secretFor(site.Role(claim.Role)), sealed); err == nil {
+			secrets = append(secrets, secret)
+		}
+	}
+	return secrets
 }

@@ -155,7 +155,9 @@ func (f *Fleet) Saw(m *site.Machine, from netip.Addr, step Step, detail string) 
 // SawAddress notes the address that a machine is taking.
 func (f *Fleet) SawAddress(m *site.Machine, addr netip.Addr) {
 	f.update(m, func(t *trail, _ time.Time) (ledger.EventKind, string) {
-		t.addr = addr
+		if t.addr = addr; t.problem == ProblemAddress {
+			t.problem, t.message = "", ""
+		}
 		return "", ""
 	})
 }

@@ -5,6 +5,7 @@ package ledger
 import (
 	"errors"
 	"fmt"
+	"runtime/debug"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -20,14 +21,21 @@ type Ledger struct {
 }
 
 // Open opens the ledger at path, and makes it if there is none.
-func Open(path string) (*Ledger, error) {
+func Open(path string) (l *Ledger, err error) {
+	// bbolt meets a file that was cut short with a fault in its memory map, or a panic.
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			l, err = nil, fmt.Errorf("the ledger %s is damaged (%v); restore it from a copy of the state directory", path, cause)
+		}
+	}()
 	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Second})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, fmt.Errorf("another server is using %s; stop it, or give this one its own --state-path", path)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot open the ledger %s: %w", path, err)
 	}
-	l := &Ledger{db}
+	l = &Ledger{db}
 	if err := l.prepare(); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open the ledger %s: %w", path, err), db.Close())
 	}

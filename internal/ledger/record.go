@@ -67,6 +67,9 @@ type Claim struct {
 	// Delivered is the time of the first 200, and Founding the cluster's then.
 	Delivered time.Time `json:"delivered,omitzero"`
 	Founding  int       `json:"founding,omitempty"`
+	// Given has the last secrets that it was given, sealed, so that they can be
+	// blanked in its reports after they have been replaced.
+	Given [][]byte `json:"given,omitempty"`
 }
 
 // Record returns the record that has an id.

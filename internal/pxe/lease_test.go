@@ -125,10 +125,16 @@ func TestFixedAddresses(t *testing.T) {
 	Equal(t, "the pool leaves it out", b.lease(1), "10.77.0.4")
 
 	b.replace("name: node3,", "name: node3, ip: 10.77.0.4,")
-	Equal(t, "while node1 uses it", b.lease(3), "none")
-	Contains(t, b.Row("node3").Message, "leased to 52:54:00:00:00:01")
+	b.Pass(2 * fleet.LeaseTime)
+	Equal(t, "node1's pool address", b.lease(3), "none")
+	Contains(t, b.Row("node3").Message, "is node1's from the pool")
+	Equal(t, "node1 keeps it", b.lease(1), "10.77.0.4")
+
+	b.replace("name: node3,", "name: node3, ip: 10.77.0.4,", "name: node1,", "name: node1, ip: 10.77.0.9,")
+	Equal(t, "while node1 still uses it", b.lease(3), "none")
 	Equal(t, "node1 renews", b.ask(1, dhcpv4.MessageTypeRequest, holds("10.77.0.4")), "NAK "+everyone)
 	Equal(t, "then", b.lease(3), "10.77.0.4")
+	Equal(t, "problem", b.Row("node3").Problem, "")
 	b.ask(3, dhcpv4.MessageTypeDecline, wants("10.77.0.4"))
 	Contains(t, b.Row("node3").Message, "another host uses its ip")
 
@@ -137,6 +143,26 @@ func TestFixedAddresses(t *testing.T) {
 		Equal(t, ip, b.lease(2), "none")
 		Contains(t, b.Row("node2").Message, why)
 	}
+}
+
+func TestReplacementTakesOverTheAddress(t *testing.T) {
+	b := poolBench(t)
+	b.replace("name: node3,", "name: node3, ip: 10.77.0.50,")
+	b.lease(3)
+	b.replace("name: node3,", "name: new, ip: 10.77.0.50,", "00:03", "00:33")
+	Equal(t, "address", b.lease(0x33), "10.77.0.50")
+}
+
+func TestBrokenFileTakesNoAddress(t *testing.T) {
+	b := poolBench(t)
+	b.replace("name: node1,", "name: node1, ip: 10.77.0.50,")
+	b.lease(2)
+	b.Edit(Files{"groups/other.yaml": Header + `controllers: {name: a, domain: a, mac: 52-54-00-00-00-0a, ip: 10.77.0.50}
+workers: {name: b, domain: b, mac: 52-54-00-00-00-0b, ip: 10.77.0.3}`})
+	Equal(t, "the machine with node1's ip", b.lease(0xa), "10.77.0.4")
+	Equal(t, "the machine with node2's", b.lease(0xb), "none")
+	Equal(t, "node1", b.lease(1), "10.77.0.50")
+	Equal(t, "node2", b.lease(2), "10.77.0.3")
 }
 
 func TestTwoNICsNeverShareAnAddress(t *testing.T) {

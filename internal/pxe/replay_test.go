@@ -206,6 +206,12 @@ func TestOddFirmware(t *testing.T) {
 	}
 }
 
+func TestOptionsWithoutAnEnd(t *testing.T) {
+	packet := bytes.TrimSuffix(bytes.TrimRight(captured(t, "uefi-discover"), "\x00"), []byte{255})
+	_, to := newBench(t, Proxy, capturedSite("")).exchange(packet, "0.0.0.0:68", serverPort)
+	Equal(t, "destination", to, everyone)
+}
+
 func TestMissingLoaderShowsInStatus(t *testing.T) {
 	b := newBench(t, Proxy, capturedSite(""))
 	OK(t, os.Remove(filepath.Join(b.Dirs.Assets, "loaders/snponly.efi")))

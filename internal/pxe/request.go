@@ -1,9 +1,9 @@
 package pxe
 
 import (
-	"bytes"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -51,7 +51,8 @@ type request struct {
 // classify parses a packet. It reports false for anything but a DHCP request of
 // an Ethernet client.
 func classify(packet []byte, from netip.AddrPort, port uint16) (request, bool) {
-	p, err := dhcpv4.FromBytes(bytes.Clone(packet))
+	// The library refuses options that stop without an End, and ignores what follows one.
+	p, err := dhcpv4.FromBytes(slices.Concat(packet, []byte{dhcpv4.OptionEnd.Code()}))
 	if err != nil || p.OpCode != dhcpv4.OpcodeBootRequest || p.HWType != iana.HWTypeEthernet || len(p.ClientHWAddr) != len(mac.Addr{}) {
 		return request{}, false
 	}

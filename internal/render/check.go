@@ -22,6 +22,7 @@ func (c *Config) check() problem.List {
 	ch := &checker{Config: c}
 	ch.validateAgain()
 	ch.checkPaths()
+	ch.checkShipped()
 	ch.checkContents()
 	ch.checkAccounts()
 	ch.checkUnitNames()

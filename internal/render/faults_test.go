@@ -78,8 +78,22 @@ func TestFaults(t *testing.T) {
 		"unknown owner":       {[]string{files("{path: /etc/a, user: {name: app}}")}, `^s/1:5: .*user "app".*passwd.users`},
 		"unknown group":       {[]string{"passwd:\n  users: [{name: core, groups: [ops]}]\n"}, `^s/1:4: .*group "ops".*passwd.groups`},
 		"one uid twice":       {[]string{"passwd:\n  users: [{name: a, uid: 2000}]\n", "passwd:\n  users: [{name: b, uid: 2000}]\n"}, `^s/2:4: user b has the same id as a`},
-		"user's group exists": {[]string{"passwd:\n  groups: [{name: a}]\n  users: [{name: a}]\n"}, `^s/1:5: .*primary_group: a`},
+		"user's group exists": {[]string{"passwd:\n  groups: [{name: a}]\n  users: [{name: a}]\n"}, `^s/1:4: .*primary_group: a`},
 		"user name":           {[]string{"passwd:\n  users: [{name: 'a b'}]\n"}, `^s/1:4: "a b" is not a user name`},
+		"core's uid":          {[]string{"passwd:\n  users: [{name: admin, uid: 1000}]\n"}, `^s/1:4: user admin has the same id as core`},
+		"a uid given out":     {[]string{"passwd:\n  users: [{name: a}, {name: b, uid: 1001}]\n"}, `^s/1:4: user b has the same id as a`},
+		"wheel's gid":         {[]string{"passwd:\n  groups: [{name: ops, gid: 10}]\n"}, `^s/1:4: group ops has the same id as wheel`},
+		"core's group":        {[]string{"passwd:\n  groups: [{name: core}]\n"}, `^s/1:4: .*primary_group: core`},
+		"group not in /etc":   {[]string{"passwd:\n  users: [{name: a, groups: [wheel, dialout]}]\n"}, `^s/1:4: .*group dialout outside /etc/group`},
+		"unknown gid":         {[]string{"passwd:\n  users: [{name: a, primary_group: '2000'}]\n"}, `^s/1:4: .*group "2000"`},
+		"hash with a newline": {[]string{"passwd:\n  users: [{name: a, password_hash: \"x\\n\"}]\n"}, `^s/1:4: password_hash of a holds`},
+		"relative shell":      {[]string{"passwd:\n  users: [{name: a, shell: bash}]\n"}, `^s/1:4: shell of a is not a whole path`},
+		"keys with no home":   {[]string{"passwd:\n  users: [{name: a, no_create_home: true, ssh_authorized_keys: [k]}]\n"}, `^s/1:4: .*remove no_create_home`},
+		"file name forgotten": {[]string{files("{path: /etc/ssh/sshd_config.d, contents: {inline: a}}")}, `^s/1:5: .*is the name of a folder`},
+		"link over a folder":  {[]string{"storage:\n  links: [{path: /var/lib, target: /var/mnt}]\n"}, `^s/1:4: .*is the name of a folder`},
+		"append to a link":    {[]string{files("{path: /etc/resolv.conf, append: [{inline: a}]}")}, `^s/1:5: .*can only be replaced whole`},
+		"dangling hard link":  {[]string{"storage:\n  links: [{path: /var/a, target: /var/b, hard: true}]\n"}, `^s/1:4: .*which no snippet writes`},
+		"merge key":           {[]string{files("&a {path: /etc/a}", "{<<: *a, path: /etc/b}")}, `^s/1:6: Butane does not take YAML's merge key`},
 		"unit name":           {[]string{"systemd:\n  units: [{name: '../a.service'}]\n"}, `^s/1:4: .*not a name for a unit`},
 		"not gzip":            {[]string{files("{path: /etc/a, contents: {inline: a, compression: gzip}}")}, `^s/1:5: .*do not unpack`},
 		"wrong hash":          {[]string{files("{path: /etc/a, contents: {inline: a, verification: {hash: sha256-" + strings.Repeat("0", 64) + "}}}")}, `^s/1:5: .*whose hash is sha256-ca978112`},
@@ -105,7 +119,7 @@ func TestFaultsOfALiveSystem(t *testing.T) {
 		"kernel_arguments:\n  should_not_exist: [quiet]\n":                                "s/1:4: a diskless machine cannot drop",
 		"storage:\n  disks: [{device: /dev/disk/by-id/coreos-boot-disk}]\n":               "s/1:4: /dev/disk/by-id/coreos-boot-disk belongs to an installed system",
 		"boot_device:\n  luks: {tpm2: true}\n":                                            "s/1:1: /dev/disk/by-partlabel/root belongs to an installed system",
-		"storage:\n  filesystems: [{device: /dev/b, format: xfs, wipe_filesystem: true}]": "s/1:4: warning: a diskless machine wipes /dev/b at every boot",
+		"storage:\n  filesystems: [{device: /dev/b, format: xfs, wipe_filesystem: true}]": "s/1:4: warning: a diskless machine may wipe /dev/b at every boot",
 	} {
 		config, problems := merge(nil, snippet)
 		if config == nil {
@@ -119,4 +133,20 @@ func TestSpecNewerThanRelease(t *testing.T) {
 	config, _ := merge(nil, "", "variant: fcos\nversion: 1.7.0\n")
 	testkit.Equal(t, "problems", len(config.CheckRelease("44.20260707.3.1")), 0)
 	testkit.Contains(t, fmt.Sprint(config.CheckRelease("42.20250410.3.1")), "s/2:2: this needs Ignition spec 3.6.0")
+}
+
+func TestNoFalseAlarm(t *testing.T) {
+	config := ignition(t, nil, `passwd:
+  groups: [{name: ops, gid: 2000}, {name: app}]
+  users:
+    - {name: admin, uid: 1000, groups: [wheel, docker, ops], primary_group: "2000"}
+    - {name: app, system: true, primary_group: app, shell: /sbin/nologin}
+    - {name: core, uid: 1500}
+storage:
+  files:
+    - {path: /home/core/.bashrc, contents: {inline: a}, user: {name: core}, group: {name: core}}
+    - {path: /home/core/notes, contents: {inline: a}, user: {name: tcpdump}, group: {name: dialout}}
+  links: [{path: /var/notes, target: /var/home/core/notes, hard: true}]
+`)
+	testkit.Contains(t, string(config), `"overwrite":true,"path":"/home/core/.bashrc"`, `},"path":"/home/core/notes"`)
 }

@@ -82,7 +82,9 @@ func reported(r report.Report, root *yaml.Node, text []byte) problem.List {
 		if e.Context.Len() == 0 && e.Marker.StartP != nil {
 			line = 1 + bytes.Count(text[:min(len(text), int(e.Marker.StartP.Index))], []byte("\n")) // an error in JSON
 		}
-		if key, unused := strings.CutPrefix(message, "unused key "); unused {
+		if key, unused := strings.CutPrefix(message, "unused key "); key == "<<" {
+			message = "Butane does not take YAML's merge key; write the keys out"
+		} else if unused {
 			message = fmt.Sprintf("unknown key %s; %s", problem.Quote(key), problem.Suggest(key, butaneKeys(), "check its spelling and indentation, and that this version has it"))
 		} else if e.Context.Len() > 0 {
 			message = strings.TrimPrefix(e.Context.String(), "$.") + ": " + message

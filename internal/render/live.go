@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/coreos/ignition/v2/config/util"
+	"github.com/coreos/ignition/v2/config/v3_6/types"
 
 	"github.com/rackwake/rackwake/internal/problem"
 )
@@ -58,11 +59,17 @@ func (c *Config) CheckLive(kernelArgs []string) problem.List {
 		if slices.Contains(installedDevices, device) {
 			ch.errorf(about, "%s belongs to an installed system, so a diskless machine would wait for it in vain; remove this, or name a real device", device)
 		} else if util.IsTrue(wipe) {
-			ch.problems.Warnf(c.places(about)[0], "a diskless machine wipes %s at every boot; to keep its data, remove the wipe_ key", device)
+			ch.problems.Warnf(c.places(about)[0], "a diskless machine may wipe %s at every boot; to keep its data, remove the wipe_ key", device)
 		}
 	}
 	for _, d := range c.merged.Storage.Disks {
-		device(entry{diskEntry, d.Device}, d.Device, d.WipeTable)
+		wipes := util.IsTrue(d.WipeTable) || slices.ContainsFunc(d.Partitions, func(p types.Partition) bool { return util.IsTrue(p.WipePartitionEntry) })
+		device(entry{diskEntry, d.Device}, d.Device, &wipes)
+	}
+	for _, array := range c.merged.Storage.Raid {
+		for _, member := range array.Devices {
+			device(entry{raidEntry, array.Name}, string(member), nil)
+		}
 	}
 	for _, fs := range c.merged.Storage.Filesystems {
 		about := entry{filesystemEntry, fs.Device}

@@ -160,7 +160,19 @@ func stageTrees(trees []fs.FS) (string, error) {
 	for i := 0; err == nil && i < len(trees); i++ {
 		err = os.CopyFS(filepath.Join(dir, strconv.Itoa(i)), trees[i])
 	}
-	return dir, err
+	if err != nil {
+		return dir, err
+	}
+	return dir, filepath.WalkDir(dir, func(name string, e fs.DirEntry, err error) error {
+		if err != nil || !e.Type().IsRegular() {
+			return err
+		}
+		data, err := os.ReadFile(name)
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(name, cleanScript(data), 0) // it keeps its mode
+	})
 }
 
 // cleanScript undoes what an editor on Windows does to a script, whose #! line

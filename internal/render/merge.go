@@ -2,7 +2,6 @@ package render
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/coreos/ignition/v2/config/util"
 	"github.com/coreos/ignition/v2/config/v3_6"
@@ -28,7 +27,7 @@ func Merge(parts []Part) (*Config, problem.List) {
 	// newest of them, and a system that knows no later one can read it.
 	c.merged.Ignition.Version = c.newest.spec.String()
 	c.followZincati()
-	c.overwriteEtc()
+	c.overwriteShipped()
 
 	problems := c.check()
 	if !problems.Failed() {
@@ -70,26 +69,6 @@ func overlay(parent, child types.Config) types.Config {
 func (c *Config) followZincati() {
 	if slices.ContainsFunc(c.merged.Systemd.Units, func(u types.Unit) bool { return u.Name == "zincati.service" && util.IsTrue(u.Enabled) }) {
 		c.merged.Storage.Files = slices.DeleteFunc(c.merged.Storage.Files, func(f types.File) bool { return f.Path == zincatiOff })
-	}
-}
-
-// overwriteEtc lets files and links replace what the OS ships in /etc. Ignition
-// otherwise fails the boot there, and which files ship differs by release. /etc
-// is new on a first boot, so nothing of the user's can be lost.
-func (c *Config) overwriteEtc() {
-	permit := func(n *types.Node) {
-		if n.Overwrite == nil && strings.HasPrefix(n.Path, "/etc/") {
-			n.Overwrite = new(true)
-		}
-	}
-	for i := range c.merged.Storage.Files {
-		if f := &c.merged.Storage.Files[i]; f.Contents.Source != nil {
-			permit(&f.Node)
-		}
-	}
-	c.merged.Storage.Links = slices.Clone(c.merged.Storage.Links)
-	for i := range c.merged.Storage.Links {
-		permit(&c.merged.Storage.Links[i].Node)
 	}
 }
 

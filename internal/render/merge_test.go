@@ -44,7 +44,7 @@ func TestLocalFiles(t *testing.T) {
 		"s/a.service":    {Data: []byte("\ufeff[Unit]\r\n")},
 		"s/keys":         {Data: []byte("key-two\r\n\r\nkey-three")},
 		"s/more.ign":     {Data: []byte(`{"ignition": {"version": "3.5.0"}, "storage": {"files": [{"path": "/etc/more", "contents": {"source": "data:,more"}}]}}`)},
-		"s/tree/bin/run": {Data: []byte("run"), Mode: 0o755},
+		"s/tree/bin/run": {Data: []byte("#!/bin/sh\r\n"), Mode: 0o755},
 		"s/tree/link":    {Data: []byte("bin/run"), Mode: fs.ModeSymlink},
 	}, `ignition: {config: {merge: [{local: more.ign}]}}
 passwd: {users: [{name: core, ssh_authorized_keys_local: [keys], ssh_authorized_keys: [key-one]}]}
@@ -66,7 +66,7 @@ storage:
 `)
 	for path, want := range map[string]string{
 		"/etc/blob": binary, "/etc/dos": "a\r\nb\r\nc", "/etc/script": "#!/bin/sh\ntrue\n", "/etc/more": "more",
-		"/etc/systemd/system/a.service": "[Unit]\n", "/var/opt/app/bin/run": "run", "/etc/block": "  indented\n\n\ttab \n\n",
+		"/etc/systemd/system/a.service": "[Unit]\n", "/var/opt/app/bin/run": "#!/bin/sh\n", "/etc/block": "  indented\n\n\ttab \n\n",
 	} {
 		testkit.Equal(t, path, file(t, config, path), want)
 	}

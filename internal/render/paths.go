@@ -2,6 +2,7 @@ package render
 
 import (
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/coreos/ignition/v2/config/util"
@@ -85,7 +86,7 @@ func (c *checker) checkPaths() {
 		}
 	}
 	for _, f := range c.merged.Storage.Files {
-		if inside, isFolder := folders[onDisk(f.Path)]; isFolder {
+		if inside, needed := folders[onDisk(f.Path)]; needed {
 			c.errorf(entry{nodeEntry, f.Path}, "%s is a file, but %s needs it to be a folder; rename one of them", f.Path, inside)
 		}
 	}
@@ -97,12 +98,12 @@ func (c *checker) checkPaths() {
 }
 
 func (c *checker) writable(p string) bool {
-	for _, fs := range c.merged.Storage.Filesystems {
-		if util.NotEmpty(fs.Path) && below(p, *fs.Path) {
-			return true
-		}
-	}
-	return below(p, "/etc") || below(p, "/var")
+	return below(p, "/etc") || below(p, "/var") || c.mounted(p)
+}
+
+// mounted reports whether p is on a filesystem that the config mounts.
+func (c *checker) mounted(p string) bool {
+	return slices.ContainsFunc(c.merged.Storage.Filesystems, func(fs types.Filesystem) bool { return util.NotEmpty(fs.Path) && below(p, *fs.Path) })
 }
 
 func (c *checker) checkFilesystems() {

@@ -134,6 +134,7 @@ func TestMistakes(t *testing.T) {
 		{strings.Replace(Lab, "profile: ", "profile:\u00a0", 1), `1: this line has a no-break space`},
 		{Lab + "# caf\xe9\n", `9: .*save the file as UTF-8`},
 		{Lab + "ticket_ttl: 24\n", `9: ticket_ttl "24": give a time with its unit`},
+		{Lab + "vars: {\"a\\nb\": c}\n", `9: the key .* holds a line break`},
 		{Lab + "approve: yes\n", `9: .*none controllers all`},
 		{Lab + "install_disk: sda\n", `9: this release cannot install`},
 		{Lab + "pod_cidr: 10.0.0.0/8\n", `1: pod_cidr .* overlaps`},
@@ -235,10 +236,11 @@ func TestTemplates(t *testing.T) {
 		Equal(t, body, fileOf(t, load(body), "node2", "/etc/a"), want)
 	}
 	for body, want := range map[string]string{
-		"{{.vars.rak}}":       `no entry for key "rak"`,
-		"{{if}}":              "missing value for if",
-		"{{.vars.pem}}":       "holds a line break",
-		"{{shell .vars.pem}}": "holds a line break",
+		"{{.vars.rak}}":             `no entry for key "rak"`,
+		"{{if}}":                    "missing value for if",
+		"{{.vars.pem}}":             "holds a line break",
+		`{{printf "%q" .vars.pem}}`: "holds a line break",
+		"{{shell .vars.pem}}":       "holds a line break",
 	} {
 		Contains(t, fmt.Sprint(load(body).Problems.Errors()), "groups/a.bu.tmpl:7: ", want)
 	}

@@ -24,6 +24,9 @@ type vars = map[string]any
 func (d *decoder) readVars(n *yaml.Node) vars {
 	values := vars{}
 	for _, f := range d.fields(n, "vars", strings.TrimSpace) {
+		if strings.ContainsAny(f.name, lineBreaks) {
+			d.errorf(f.key, "the key %s holds a line break; remove it", problem.Quote(f.name))
+		}
 		values[f.name] = d.readVar(f.value)
 	}
 	return values
@@ -57,7 +60,7 @@ const lineBreaks = "\n\r\u0085\u2028\u2029"
 // mark that fails the template.
 type multiline string
 
-const multilineMark = "\x00multiline\x00"
+const multilineMark = "0rackwake0line0break0" // it survives any escaping
 
 func (multiline) String() string { return multilineMark }
 

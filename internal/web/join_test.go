@@ -245,7 +245,9 @@ func TestRivalBeforeDelivery(t *testing.T) {
 	OK(t, r.SetToken("lab", "worker", fleet.Publication{Secret: fleet.Secret{Token: token}}))
 	Contains(t, worker.join(503), "rackwake approve node2")
 	approve(t, r, "node2")
-	worker.rival(67).join(409) // it cannot undo the approval
+	worker.rival(67).join(409)
+	worker.join(503)
+	approve(t, r, "node2")
 	Contains(t, worker.join(200), token)
 }
 
@@ -333,6 +335,23 @@ func TestOnlyOneFounder(t *testing.T) {
 	anew.publish(204, "worker", `{"token": "new", "ca_hash": "sha256:bb"}`)
 }
 
+func TestUnlistedFounderMakesWay(t *testing.T) {
+	r := NewRig(t, Files{"groups/lab.yaml": pair})
+	newNode(t, r, "node1", 1).join(200)
+	r.Edit(Files{"groups/lab.yaml": strings.Replace(pair, "  - {name: node1", "#", 1)})
+	Equal(t, "reply", newNode(t, r, "node4", 4).join(200), initReply)
+}
+
+func TestApproveAllBesideABrokenFile(t *testing.T) {
+	r := NewRig(t, Files{"groups/lab.yaml": pair + "approve: all", "groups/venus.yaml": Workers(1)})
+	controller := newNode(t, r, "node1", 1)
+	controller.join(503)
+	approvals, err := r.Approve(fleet.Selection{}, "")
+	OK(t, err)
+	Equal(t, "approvals", len(approvals), 1)
+	controller.join(200)
+}
+
 func TestSecrets(t *testing.T) {
 	r, controller := founded(t)
 	worker := newNode(t, r, "node2", 2)
@@ -385,9 +404,10 @@ func TestRaceHasOneWinner(t *testing.T) {
 }
 
 func TestTokenIsNowhereInTheClear(t *testing.T) {
-	r, _ := founded(t)
+	r, controller := founded(t)
 	worker := newNode(t, r, "node2", 2)
 	Contains(t, worker.join(200), token)
+	controller.publish(204, "worker", `{"token": "its-successor"}`)
 	worker.report(204, `{"state": "failed", "message": "join --token `+token+` --key `+worker.key+` failed"}`)
 	Equal(t, "message", r.Row("node2").Message, "join --token [secret] --key [secret] failed")
 
