@@ -21,7 +21,7 @@ func TestExitStatuses(t *testing.T) {
 	for _, line := range []string{
 		"", "chek", "check --strcit", "render", "render node1 --ipxe --file /a", "wait --timeout soon", "wait --role boss",
 		"reprovision", "approve node1 --all", "serve --dhcp server", "serve --dhcp both --interface lo", "serve --address 8080",
-		"serve --address 0.0.0.0:0", "serve --advertise http://boot", "render node1 --ipxe --advertise ${x}",
+		"fetch --mirror mirror.example.com", "serve --address 0.0.0.0:0", "serve --advertise http://boot", "render node1 --ipxe --advertise ${x}",
 	} {
 		o.run(2, line)
 	}

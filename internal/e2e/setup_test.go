@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/lab"
+	"github.com/rackwake/rackwake/internal/testkit"
 )
 
 const (
@@ -39,12 +40,7 @@ func requireInputs(t *testing.T) inputs {
 		return path
 	}
 	in := inputs{bin: folder("RACKWAKE_TEST_BIN"), guest: folder("RACKWAKE_TEST_GUEST"), loaders: folder("RACKWAKE_TEST_LOADERS")}
-	if problem != nil && os.Getenv("CI") == "true" {
-		t.Fatalf("CI may not skip this: %v", problem)
-	}
-	if problem != nil {
-		t.Skip(problem)
-	}
+	testkit.Require(t, problem)
 	return in
 }
 

@@ -35,7 +35,7 @@ func ExplainEntry(m *site.Machine) []Fact {
 		out.add("boots", "nothing, and shows this on its console: %s", m.Broken)
 		return out
 	}
-	out.add("boots", "Fedora CoreOS %s in memory, since it is diskless, from assets/%s", m.Cluster.OSVersion, m.OSPath())
+	out.add("boots", "Fedora CoreOS %s in memory, since it is diskless, from assets/%s", m.Cluster.OSVersion, m.Release().Path())
 	if len(m.KernelArgs) > 0 {
 		out.add("kernel args", "%s", strings.Trim(fmt.Sprint(m.KernelArgs), "[]"))
 	}

@@ -9,9 +9,6 @@ import (
 	"strings"
 )
 
-// OSFiles are the files of a Fedora CoreOS release that a netboot needs.
-var OSFiles = []string{"kernel", "initramfs.img", "rootfs.img"}
-
 // OpenAsset opens a file that may be served: a regular one that lies in the
 // assets folder, whatever links lead to it, and is not hidden.
 func OpenAsset(dir, name string) (*os.File, fs.FileInfo, error) {
@@ -41,24 +38,18 @@ func (s *Snapshot) checkAssets(dirs Dirs, in *inputs) {
 	if rel, err := filepath.Rel(dirs.Data, dirs.Assets); err == nil && filepath.IsLocal(rel) {
 		shown = rel
 	}
-	for _, m := range s.Machines {
-		if m.Cluster.OSVersion == "" || m.Arch == "" {
-			continue
-		}
+	for _, r := range s.Releases() {
 		for _, file := range OSFiles {
-			name := m.OSPath() + "/" + file
-			if _, checked := in.seen[name]; checked {
-				break
-			}
+			name := r.Path() + "/" + file
 			in.seen[name] = in.stat(name)
 			opened, _, err := OpenAsset(dirs.Assets, name)
 			switch {
 			case err == nil:
 				opened.Close()
 			case errors.Is(err, fs.ErrNotExist):
-				s.Problems.Warnf(m.Cluster.osVersionAt, "%s is missing; download it from the Fedora CoreOS release (`rackwake fetch` is not in this release)", filepath.Join(shown, name))
+				s.Problems.Warnf(r.PinnedAt, "%s is missing; run `rackwake fetch`", filepath.Join(shown, name))
 			default:
-				s.Problems.Warnf(m.Cluster.osVersionAt, "%v; make it a readable file inside the assets folder", readError{filepath.Join(shown, name), err})
+				s.Problems.Warnf(r.PinnedAt, "%v; make it a readable file inside the assets folder", readError{filepath.Join(shown, name), err})
 			}
 		}
 	}

@@ -45,15 +45,15 @@ type Machine struct {
 	claims []claim
 }
 
-// OSPath is the folder in assets that holds the machine's OS.
-func (m *Machine) OSPath() string {
-	return "fedora-coreos/" + m.Cluster.OSVersion + "/" + string(m.Arch)
+// Release is the OS that the machine boots.
+func (m *Machine) Release() Release {
+	return Release{m.Cluster.OSStream, m.Cluster.OSVersion, m.Arch, m.Cluster.osVersionAt}
 }
 
 // BootScript returns the iPXE script of a machine that is not broken, for the
 // server at a base URL.
 func (m *Machine) BootScript(server string, nic mac.Addr) []byte {
-	return ipxe.Live{Server: server, MAC: nic, Name: m.Name, OS: m.OSPath(), Args: m.KernelArgs}.Script()
+	return ipxe.Live{Server: server, MAC: nic, Name: m.Name, OS: m.Release().Path(), Args: m.KernelArgs}.Script()
 }
 
 // Config returns the config that a machine shares with others like it, or nil if

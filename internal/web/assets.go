@@ -19,7 +19,7 @@ func (h handlers) asset(w http.ResponseWriter, r *http.Request) {
 	name := strings.TrimPrefix(r.URL.Path, "/assets/")
 	file, info, err := site.OpenAsset(h.fleet.Dirs.Assets, name)
 	if m := h.fleet.At(peer(r)); m != nil {
-		switch step, isOS := osSteps[strings.TrimPrefix(name, m.OSPath()+"/")]; {
+		switch step, isOS := osSteps[strings.TrimPrefix(name, m.Release().Path()+"/")]; {
 		case isOS && err != nil:
 			h.fleet.Trouble(m, fleet.ProblemBoot, "it asks for assets/"+name+", which cannot be served; `rackwake check` says why")
 		case isOS:
