@@ -80,6 +80,21 @@ func (at *moment) owner(c credentials) (member, *Refusal) {
 	return at.member(r)
 }
 
+// asOwner runs decide in one transaction, for the machine that the caller owns.
+func (f *Fleet) asOwner(caller Caller, decide func(*moment, member) *Refusal) error {
+	creds, err := f.parse(caller)
+	if err != nil {
+		return err
+	}
+	return f.change(func(at *moment) *Refusal {
+		m, refusal := at.owner(creds)
+		if refusal != nil {
+			return refusal
+		}
+		return decide(at, m)
+	})
+}
+
 // drift says how a machine's entry has changed since its claim in a way that only
 // a new generation can follow. It is empty if it has not.
 func (m member) drift(c ledger.Cluster) string {

@@ -32,15 +32,7 @@ type Report struct {
 
 // Report takes a report from the owner of a generation. Sending it twice changes nothing.
 func (f *Fleet) Report(caller Caller, report Report) error {
-	creds, err := f.parse(caller)
-	if err != nil {
-		return err
-	}
-	return f.change(func(at *moment) *Refusal {
-		m, refusal := at.owner(creds)
-		if refusal != nil {
-			return refusal
-		}
+	return f.asOwner(caller, func(at *moment, m member) *Refusal {
 		g := &m.record.Generation
 		switch report.State {
 		case OutcomeReady:

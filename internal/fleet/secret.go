@@ -76,15 +76,7 @@ func (p *Publication) clean(kind ledger.SecretKind) *Refusal {
 
 // Publish stores a secret that a controller sends.
 func (f *Fleet) Publish(caller Caller, kind ledger.SecretKind, p Publication) error {
-	creds, err := f.parse(caller)
-	if err != nil {
-		return err
-	}
-	return f.change(func(at *moment) *Refusal {
-		m, refusal := at.owner(creds)
-		if refusal != nil {
-			return refusal
-		}
+	return f.asOwner(caller, func(at *moment, m member) *Refusal {
 		claim := m.record.Generation.Claim
 		if drift := m.drift(at.tx.Cluster(m.Cluster.Name)); drift != "" {
 			return refuse(Forbidden, "%s", drift)
@@ -95,8 +87,8 @@ func (f *Fleet) Publish(caller Caller, kind ledger.SecretKind, p Publication) er
 		if claim.Delivered.IsZero() {
 			return refuse(Forbidden, "%s is not in the cluster yet; publish once /v1/join has answered 200", m.Name)
 		}
-		if claim.From != creds.from {
-			claim.From = creds.from
+		if claim.From != caller.From {
+			claim.From = caller.From
 			at.tx.PutRecord(m.record)
 		}
 		return f.store(at, m.Cluster.Name, m.record, kind, p)

@@ -37,7 +37,7 @@ func file(t *testing.T, config []byte, path string) string {
 func TestLocalFiles(t *testing.T) {
 	const binary = "\xff\xfe\x00\r\n\x80"
 	config := ignition(t, fstest.MapFS{
-		"shared/blob":    {Data: []byte(binary)},
+		"common/blob":    {Data: []byte(binary)},
 		"s/dos.txt":      {Data: []byte("a\r\nb\r\n")},
 		"s/script":       {Data: []byte("\ufeff#!/bin/sh\r\ntrue\r\n")},
 		"s/empty":        {},
@@ -52,7 +52,7 @@ systemd: {units: [{name: a.service, contents_local: a.service}]}
 storage:
   trees: [{local: tree, path: /opt/app}]
   files:
-    - {path: /etc/blob, contents: {local: ../shared/blob}}
+    - {path: /etc/blob, contents: {local: ../common/blob}}
     - {path: /etc/dos, contents: {local: dos.txt}, append: [{local: empty}, {inline: c}]}
     - {path: /etc/script, contents: {local: script}}
     - path: /etc/block
