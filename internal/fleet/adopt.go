@@ -27,7 +27,7 @@ type view struct {
 func (f *Fleet) adopt(s *site.Snapshot) error {
 	v := &view{s, map[*site.Machine]ledger.RecordID{}, map[ledger.RecordID]*site.Machine{}, map[netip.Addr]bool{}, f.Now()}
 	err := f.ledger.Update(func(tx *ledger.Tx) error {
-		now, found := f.Now(), match(s.Machines, slices.Collect(tx.Records()))
+		now, found := f.Now(), match(s, slices.Collect(tx.Records()))
 		var changed []ledger.Record
 		for _, m := range s.Machines {
 			v.fixed[m.IP] = true
@@ -66,15 +66,8 @@ func newGeneration(now time.Time) ledger.Generation {
 
 // match gives each machine its record: by MAC and name, then by MAC, then by name.
 // Of several that fit, the one listed last wins.
-func match(machines []*site.Machine, records []ledger.Record) map[*site.Machine]ledger.Record {
+func match(s *site.Snapshot, records []ledger.Record) map[*site.Machine]ledger.Record {
 	slices.SortFunc(records, func(a, b ledger.Record) int { return b.Listed.Compare(a.Listed) })
-	byMAC, byName := map[mac.Addr]*site.Machine{}, map[string]*site.Machine{}
-	for _, m := range machines {
-		byName[m.Name] = m
-		for _, addr := range m.MACs {
-			byMAC[addr] = m
-		}
-	}
 	found, taken := map[*site.Machine]ledger.Record{}, map[ledger.RecordID]bool{}
 	give := func(m *site.Machine, r ledger.Record) {
 		if _, has := found[m]; m != nil && !has && !taken[r.ID] {
@@ -84,14 +77,14 @@ func match(machines []*site.Machine, records []ledger.Record) map[*site.Machine]
 	for _, sameName := range []bool{true, false} {
 		for _, r := range records {
 			for _, addr := range r.MACs {
-				if m := byMAC[addr]; !sameName || m == byName[r.Name] {
+				if m := s.ByMAC(addr); !sameName || m == s.ByName(r.Name) {
 					give(m, r)
 				}
 			}
 		}
 	}
 	for _, r := range records {
-		give(byName[r.Name], r)
+		give(s.ByName(r.Name), r)
 	}
 	return found
 }

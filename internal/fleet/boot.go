@@ -52,7 +52,7 @@ func (f *Fleet) Ignition(nic mac.Addr, from netip.Addr, knows *semver.Version) (
 	var r ledger.Record
 	if err := f.read(func(at *moment) {
 		if m = f.listed(at.view, nic); m != nil {
-			r, _ = at.tx.Record(at.records[m])
+			r = at.withRecord(m).record
 		}
 	}); err != nil {
 		return nil, err
@@ -75,7 +75,7 @@ func (f *Fleet) Ignition(nic mac.Addr, from netip.Addr, knows *semver.Version) (
 	if r.Generation.Claim != nil {
 		f.Saw(m, from, StepIgnition, "without a ticket")
 		mend := "rackwake reprovision " + m.Name
-		if machines := m.Cluster.Machines; m.Role == site.Controller && (len(machines) == 1 || machines[1].Role != site.Controller) {
+		if m.Role == site.Controller && len(m.Cluster.Controllers()) == 1 {
 			mend += " --new-cluster" // there is no other controller for it to join
 		}
 		f.Trouble(m, ProblemRebooted, "its config was fetched after its claim; a diskless machine loses its key when it reboots, so run `"+mend+"` and boot it again")

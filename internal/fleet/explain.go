@@ -55,13 +55,12 @@ func (f *Fleet) Explain(name string) ([]Fact, error) {
 		if machines, refusal = at.choose(Selection{Names: []string{name}}); refusal != nil {
 			return
 		}
-		r, _ := at.tx.Record(at.records[machines[0]])
-		m, row := member{machines[0], r}, f.row(at, machines[0])
+		m, row := at.withRecord(machines[0]), f.row(at, machines[0])
 		if out = ExplainEntry(m.Machine); m.Broken != nil {
 			return
 		}
 		out.add("state", "%s", row.State)
-		if claim := r.Generation.Claim; claim != nil {
+		if claim := m.record.Generation.Claim; claim != nil {
 			out.add("ticket", "none, since key %s from %s has claimed it; `rackwake reprovision %s` starts anew", fingerprint(claim.Key), claim.From, m.Name)
 		} else {
 			out.add("ticket", "one good for %s, since no key has claimed this generation", m.Cluster.TicketTTL)

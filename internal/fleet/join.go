@@ -141,16 +141,17 @@ func (at *moment) next(m member, c ledger.Cluster) (action Action, waits string)
 	// The list may be reordered while its first controller is at work on the cluster.
 	listed := at.machines[founder.ID]
 	founding := listed != nil && listed.Role == site.Controller && listed.Cluster.Name == m.Cluster.Name && founder.Generation.ID == c.Founder.Generation
+	first := m.Role == site.Controller && m.Cluster.Machines[0] == m.Machine
 	switch {
 	case founding && founder.ID == m.record.ID:
 		return Init, ""
-	case c.Founded.IsZero() && !founding && m.Role == site.Controller && m.Cluster.Machines[0] == m.Machine:
+	case c.Founded.IsZero() && !founding && first:
 		return Init, ""
 	case at.now.Before(c.Secrets[secretFor(m.Role)].Expires):
 		return Join, ""
 	}
 	waits = fmt.Sprintf("waits for a %s secret, from a controller of %s or from `rackwake token set %s --role %s`", m.Role, m.Cluster.Name, m.Cluster.Name, m.Role)
-	if m.Role == site.Controller && m.Cluster.Machines[0] == m.Machine {
+	if first {
 		waits += "; if no other controller is left, run `rackwake reprovision --new-cluster " + m.Name + "`"
 	}
 	return "", waits
@@ -202,13 +203,10 @@ func (f *Fleet) deliver(at *moment, m member) (Delivery, *Refusal) {
 // can, the one that sent the joiner's secret, and otherwise one that is ready.
 func (at *moment) apiAddress(joiner member, c ledger.Cluster) netip.Addr {
 	var best netip.Addr
-	for _, machine := range joiner.Cluster.Machines {
-		if machine.Role != site.Controller {
-			break
-		}
-		r, _ := at.tx.Record(at.records[machine])
-		claim := r.Generation.Claim
-		if machine == joiner.Machine || claim == nil || claim.Delivered.IsZero() || (member{machine, r}).drift(c) != "" {
+	for _, machine := range joiner.Cluster.Controllers() {
+		m := at.withRecord(machine)
+		claim := m.record.Generation.Claim
+		if machine == joiner.Machine || claim == nil || claim.Delivered.IsZero() || m.drift(c) != "" {
 			continue
 		}
 		addr := claim.From
@@ -218,7 +216,7 @@ func (at *moment) apiAddress(joiner member, c ledger.Cluster) netip.Addr {
 		if claim.From == c.Secrets[secretFor(joiner.Role)].From {
 			return addr
 		}
-		if !best.IsValid() && r.Generation.State == ledger.Ready {
+		if !best.IsValid() && m.record.Generation.State == ledger.Ready {
 			best = addr
 		}
 	}

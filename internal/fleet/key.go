@@ -56,6 +56,12 @@ type member struct {
 	record ledger.Record
 }
 
+// withRecord looks up a machine's record, which is zero if it is broken and has none.
+func (at *moment) withRecord(m *site.Machine) member {
+	r, _ := at.tx.Record(at.records[m])
+	return member{m, r}
+}
+
 func (at *moment) member(r ledger.Record) (member, *Refusal) {
 	machine := at.machines[r.ID]
 	if machine == nil {

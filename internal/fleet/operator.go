@@ -48,8 +48,7 @@ func (at *moment) members(s Selection) ([]member, *Refusal) {
 		} else if m.Broken != nil {
 			return nil, refuse(NotYet, "nothing was changed, since %s is broken: %s", m.Name, m.Broken)
 		}
-		r, _ := at.tx.Record(at.records[m])
-		members = append(members, member{m, r})
+		members = append(members, at.withRecord(m))
 	}
 	return members, refusal
 }

@@ -69,8 +69,8 @@ func (f *Fleet) Status(s Selection) (Status, error) {
 }
 
 func (f *Fleet) row(at *moment, machine *site.Machine) Row {
-	r, _ := at.tx.Record(at.records[machine])
-	m, g, t := member{machine, r}, r.Generation, f.seen.of(machine)
+	m := at.withRecord(machine)
+	g, t := m.record.Generation, f.seen.of(machine)
 	row := Row{
 		Name: m.Name, Cluster: m.Cluster.Name, Role: m.Role, MAC: m.MACs[0], IP: at.addressOf(m, t),
 		State: cmp.Or(g.State, ledger.Armed), Step: t.step, Since: cmp.Or(g.Since, at.loaded),

@@ -50,8 +50,9 @@ func (c *Config) nodes() []types.Node {
 }
 
 func (c *checker) checkPaths() {
+	nodes := c.nodes()
 	written := map[string]string{} // where it leads, to the path as written
-	for _, n := range c.nodes() {
+	for _, n := range nodes {
 		about := entry{nodeEntry, n.Path}
 		if other, taken := written[onDisk(n.Path)]; taken {
 			c.errorf(about, "%s and %s (%s) are one path on Fedora CoreOS; spell them alike", n.Path, other, c.places(entry{nodeEntry, other})[0])
@@ -71,7 +72,7 @@ func (c *checker) checkPaths() {
 			folders[dir] = p
 		}
 	}
-	for _, n := range c.nodes() {
+	for _, n := range nodes {
 		need(n.Path)
 	}
 	for p := range unitFiles(c.merged) {
@@ -79,7 +80,7 @@ func (c *checker) checkPaths() {
 	}
 	for _, own := range ownPaths {
 		need(string(own))
-		for _, n := range c.nodes() {
+		for _, n := range nodes {
 			if n.Path == string(own) || below(n.Path, string(own)) {
 				c.errorf(entry{nodeEntry, n.Path}, "Rackwake writes %s for each machine, from the cluster file and its own state; remove it here", own)
 			}

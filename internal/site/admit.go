@@ -12,12 +12,10 @@ import (
 // admit decides which version of each cluster file is in service, and fills in
 // the snapshot's clusters and machines.
 func (l *Loader) admit(s *Snapshot, files []string) {
-	chosen, clashes := l.choose(files)
+	chosen, taken, clashes := l.choose(files)
 	s.byMAC, s.byName, s.stale = map[mac.Addr]*Machine{}, map[string]*Machine{}, map[string]problem.Problem{}
-	taken := index{}
 	for _, file := range files {
 		if v := chosen[file]; v != nil {
-			taken.add(v.cluster)
 			s.Clusters = append(s.Clusters, v.cluster)
 			for _, m := range v.cluster.Machines {
 				s.enter(m)
@@ -47,9 +45,9 @@ func (l *Loader) admit(s *Snapshot, files []string) {
 	}
 }
 
-// choose returns the version to serve of each file, and the errors of the files
-// that were held back because they clash with another.
-func (l *Loader) choose(files []string) (map[string]*version, map[string]problem.List) {
+// choose returns the version to serve of each file, the index of those, and the
+// errors of the files that were held back because they clash with another.
+func (l *Loader) choose(files []string) (map[string]*version, index, map[string]problem.List) {
 	chosen, clashes := map[string]*version{}, map[string]problem.List{}
 	clean := true
 	for _, file := range files {
@@ -69,7 +67,7 @@ func (l *Loader) choose(files []string) (map[string]*version, map[string]problem
 		}
 	}
 	if clean && machines <= maxMachines {
-		return chosen, clashes
+		return chosen, all, clashes
 	}
 
 	// Start from the good versions, and let in each edit that takes nothing from
@@ -108,7 +106,7 @@ func (l *Loader) choose(files []string) (map[string]*version, map[string]problem
 			}
 		}
 	}
-	return admitted, clashes
+	return admitted, taken, clashes
 }
 
 // lastGood returns a file's last good version, which may date from before a

@@ -3,6 +3,7 @@ package site
 import (
 	"net"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/rackwake/rackwake/internal/problem"
@@ -53,6 +54,14 @@ type Cluster struct {
 	vars                 vars
 
 	profileAt, osVersionAt, sshKeysAt problem.Place
+}
+
+// Controllers returns the cluster's controllers, in the order of its file.
+func (c *Cluster) Controllers() []*Machine {
+	if i := slices.IndexFunc(c.Machines, func(m *Machine) bool { return m.Role != Controller }); i >= 0 {
+		return c.Machines[:i]
+	}
+	return c.Machines
 }
 
 // APIURL is where machines reach the Kubernetes API.

@@ -116,13 +116,13 @@ func (c *clusterFile) complete(given map[string]field) {
 		c.problems.Errorf(top, "pod_cidr %s overlaps service_cidr %s; change one", c.podCIDR, c.serviceCIDR)
 	}
 	if missing("k8s_domain_name") && len(c.Machines) > 0 {
-		switch {
-		case c.Machines[0].Role != Controller:
+		switch controllers := c.Controllers(); {
+		case len(controllers) == 0:
 			c.problems.Errorf(top, "there is no controller; list one, or name an existing cluster's API with k8s_domain_name")
-		case len(c.Machines) > 1 && c.Machines[1].Role == Controller:
-			c.problems.Errorf(c.Machines[1].Place, "there are several controllers; add k8s_domain_name, a name that reaches any of them")
+		case len(controllers) > 1:
+			c.problems.Errorf(controllers[1].Place, "there are several controllers; add k8s_domain_name, a name that reaches any of them")
 		default:
-			c.APIName = c.Machines[0].Domain
+			c.APIName = controllers[0].Domain
 		}
 	}
 }
