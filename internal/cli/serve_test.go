@@ -86,7 +86,7 @@ func TestEditsNeedNoRestart(t *testing.T) {
 	Contains(t, o.run(0, "status"), "groups/bad.yaml:1: ")
 
 	Write(t, o.dirs, Files{"groups/a.bu": Motd("two")})
-	until(t, "the edit", func() bool { return serves("two") })
+	Until(t, patience, "the edit", func() bool { return serves("two") })
 	Write(t, o.dirs, Files{"groups/a.bu": Butane + "storge: {}"})
 	s.says(`level=ERROR .*groups/a.bu:3`)
 	Equal(t, "the last good version", serves("two"), true)
@@ -173,9 +173,9 @@ func TestProxyBesideDnsmasq(t *testing.T) {
 		return start(t, exec.CommandContext(t.Context(), "busybox", strings.Fields("udhcpc -i client -f -q -n -t 20 -T 1 -s /bin/true "+flags)...))
 	}
 	Contains(t, client("").ends(0), "lease of 10.77.0.150 obtained")
-	until(t, "the address in status", func() bool { return o.row("node2").IP.String() == "10.77.0.150" })
+	Until(t, patience, "the address in status", func() bool { return o.row("node2").IP.String() == "10.77.0.150" })
 	client("-V PXEClient")
-	until(t, "the netboot in status", func() bool { return o.row("node2").Step == fleet.StepDHCP })
+	Until(t, patience, "the netboot in status", func() bool { return o.row("node2").Step == fleet.StepDHCP })
 }
 
 func TestWithoutPrivileges(t *testing.T) {

@@ -18,6 +18,9 @@ import (
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
+// patience is how long a test waits for another process.
+const patience = time.Minute
+
 // A process is a program that a test has started.
 type process struct {
 	t              *testing.T
@@ -53,7 +56,7 @@ func (p *process) kill() error {
 // ends waits for p, checks its exit status, and returns all that it wrote.
 func (p *process) ends(want int) string {
 	p.t.Helper()
-	until(p.t, "the end of "+p.cmd.String(), p.ended)
+	Until(p.t, patience, "the end of "+p.cmd.String(), p.ended)
 	if got := p.cmd.ProcessState.ExitCode(); got != want {
 		p.t.Fatalf("%s: status %d, want %d\n%s", p.cmd, got, want, p.output())
 	}
@@ -75,25 +78,12 @@ func (p *process) output() string { return p.stdout.String() + p.stderr.String()
 func (p *process) says(pattern string) []string {
 	p.t.Helper()
 	re := regexp.MustCompile(pattern)
-	until(p.t, pattern, func() bool { return p.ended() || re.MatchString(p.output()) })
+	Until(p.t, patience, pattern, func() bool { return p.ended() || re.MatchString(p.output()) })
 	match := re.FindStringSubmatch(p.output())
 	if match == nil {
 		p.t.Fatalf("%s ended without saying %s:\n%s", p.cmd, pattern, p.output())
 	}
 	return match
-}
-
-// until waits for something that another process does.
-func until(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	deadline, tick := time.After(time.Minute), time.Tick(10*time.Millisecond)
-	for !done() {
-		select {
-		case <-deadline:
-			t.Fatalf("gave up waiting for %s", what)
-		case <-tick:
-		}
-	}
 }
 
 // An operator runs commands on one site.

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/rackwake/rackwake/internal/lab"
+	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
 // TestJoin and TestDemo cover the other three pairs of DHCP mode and iPXE.
@@ -39,7 +40,7 @@ func TestBrokenConfigShowsOnTheConsoleUntilItIsMended(t *testing.T) {
 	if reason := c.awaitLine(ctx, t, "node3", "Rackwake cannot start this machine:"); !strings.HasPrefix(reason, "groups/venus.yaml:") {
 		t.Errorf("the console gives the reason %q, want the file and its line", reason)
 	}
-	must(t, os.WriteFile(filepath.Join(c.server.SiteDir, "groups/snippets/later.bu"), []byte("variant: fcos\nversion: 1.5.0\n"), 0o600))
+	OK(t, os.WriteFile(filepath.Join(c.server.SiteDir, "groups/snippets/later.bu"), []byte("variant: fcos\nversion: 1.5.0\n"), 0o600))
 	c.awaitLine(ctx, t, "node3", "Linux version")
 }
 

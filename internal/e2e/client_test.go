@@ -17,6 +17,7 @@ import (
 	"testing"
 
 	"github.com/rackwake/rackwake/internal/lab"
+	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
 // ignition is a config as served, with its files as they will be on the machine.
@@ -30,7 +31,7 @@ func (c *cluster) fetchIgnition(ctx context.Context, t *testing.T, name string) 
 	t.Helper()
 	address := lab.HTTPURL + "/ignition?mac=" + c.machine(ctx, t, name).MAC
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
-	must(t, err)
+	OK(t, err)
 	status, body := c.send(t, request, nil)
 	if status != http.StatusOK {
 		t.Fatalf("GET %s: %d %s", address, status, body)
@@ -44,7 +45,7 @@ func (c *cluster) fetchIgnition(ctx context.Context, t *testing.T, name string) 
 			}
 		}
 	}
-	must(t, json.Unmarshal(body, &config))
+	OK(t, json.Unmarshal(body, &config))
 	files := map[string]string{}
 	for _, file := range config.Storage.Files {
 		files[file.Path] = decodeContents(t, file.Contents.Source, file.Contents.Compression)
@@ -56,17 +57,17 @@ func decodeContents(t *testing.T, source, compression string) string {
 	t.Helper()
 	header, data, _ := strings.Cut(source, ",")
 	data, err := url.PathUnescape(data)
-	must(t, err)
+	OK(t, err)
 	var r io.Reader = strings.NewReader(data)
 	if strings.HasSuffix(header, ";base64") {
 		r = base64.NewDecoder(base64.StdEncoding, r)
 	}
 	if compression == "gzip" {
 		r, err = gzip.NewReader(r)
-		must(t, err)
+		OK(t, err)
 	}
 	contents, err := io.ReadAll(r)
-	must(t, err)
+	OK(t, err)
 	return string(contents)
 }
 
@@ -80,10 +81,10 @@ func (c *cluster) claim(ctx context.Context, t *testing.T, config ignition) (sta
 	}
 	key := make([]byte, 32)
 	_, err := rand.Read(key)
-	must(t, err)
+	OK(t, err)
 
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, lab.JoinURL+"/v1/join", nil)
-	must(t, err)
+	OK(t, err)
 	request.Header.Set("Rackwake-Ticket", ticket)
 	request.Header.Set("Rackwake-Key", hex.EncodeToString(key))
 	return c.send(t, request, &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12})
@@ -93,9 +94,9 @@ func (c *cluster) send(t *testing.T, request *http.Request, trust *tls.Config) (
 	t.Helper()
 	transport := &http.Transport{DialContext: c.lab.DialContext, TLSClientConfig: trust, DisableKeepAlives: true}
 	response, err := transport.RoundTrip(request)
-	must(t, err)
-	defer func() { must(t, response.Body.Close()) }()
+	OK(t, err)
+	defer func() { OK(t, response.Body.Close()) }()
 	body, err = io.ReadAll(response.Body)
-	must(t, err)
+	OK(t, err)
 	return response.StatusCode, bytes.TrimSpace(body)
 }

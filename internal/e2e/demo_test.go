@@ -11,6 +11,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
 // demoCommand is what `make demo` runs. The test fails if it leaves a file behind.
@@ -38,7 +40,7 @@ func TestDemo(t *testing.T) {
 	cmd := demoCommand(t)
 	var output strings.Builder
 	cmd.Stdout = io.MultiWriter(&output, t.Output())
-	must(t, cmd.Run())
+	OK(t, cmd.Run())
 
 	for what, pattern := range map[string]string{
 		"a BIOS machine":                    `power +BIOS`,
@@ -55,13 +57,13 @@ func TestDemo(t *testing.T) {
 func TestDemoInterrupted(t *testing.T) {
 	cmd := demoCommand(t)
 	stdout, err := cmd.StdoutPipe()
-	must(t, err)
-	must(t, cmd.Start())
+	OK(t, err)
+	OK(t, cmd.Start())
 
 	interrupted := false
 	for lines := bufio.NewScanner(stdout); lines.Scan(); {
 		if !interrupted && strings.Contains(lines.Text(), " dhcp ") {
-			must(t, cmd.Process.Signal(os.Interrupt))
+			OK(t, cmd.Process.Signal(os.Interrupt))
 			interrupted = true
 		}
 	}

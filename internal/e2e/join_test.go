@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/rackwake/rackwake/internal/lab"
+	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
 var (
@@ -70,16 +71,16 @@ func bootAndJoin(ctx context.Context, t *testing.T, c *cluster) *joined {
 	for _, name := range workers {
 		c.boot(ctx, t, name, firmware[name])
 	}
-	must(t, c.server.AwaitState(ctx, lab.Claimed, workers...))
+	OK(t, c.server.AwaitState(ctx, lab.Claimed, workers...))
 	c.boot(ctx, t, "node1", firmware["node1"])
-	must(t, c.server.AwaitState(ctx, lab.Ready, machines...))
+	OK(t, c.server.AwaitState(ctx, lab.Ready, machines...))
 	_, err := c.server.Run(ctx, "wait", "--timeout", "10s")
-	must(t, err)
+	OK(t, err)
 
 	j.token = c.awaitLine(ctx, t, "node1", "e2e-token:")
 	for _, name := range machines {
 		var f facts
-		must(t, json.Unmarshal([]byte(c.awaitLine(ctx, t, name, "e2e-facts:")), &f))
+		OK(t, json.Unmarshal([]byte(c.awaitLine(ctx, t, name, "e2e-facts:")), &f))
 		t.Logf("%s: %+v", name, f)
 		j.facts[name] = f
 	}
@@ -172,23 +173,23 @@ func (j *joined) checkSecrecy(ctx context.Context, t *testing.T) {
 	}
 	for _, command := range []string{"status", "events"} {
 		output, err := j.server.Run(ctx, command, "--json")
-		must(t, err)
+		OK(t, err)
 		places["rackwake "+command] = string(output)
 	}
 	for _, name := range workers {
 		console, err := j.vms[name].Console()
-		must(t, err)
+		OK(t, err)
 		places[name+"'s console"] = console
 		if j.facts[name].TokenInJournal {
 			t.Errorf("the token is in %s's journal", name)
 		}
 	}
 
-	must(t, j.server.Stop())
+	OK(t, j.server.Stop())
 	log, err := j.server.Log()
-	must(t, err)
+	OK(t, err)
 	ledger, err := os.ReadFile(filepath.Join(j.server.StateDir, "ledger.db"))
-	must(t, err)
+	OK(t, err)
 	for place, text := range map[string]string{"the server's log": log, "the ledger": string(ledger)} {
 		// Not finding the token counts only where other things can be found.
 		if !strings.Contains(text, "node2") {

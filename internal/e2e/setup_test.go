@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/lab"
-	"github.com/rackwake/rackwake/internal/testkit"
+	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
 const (
@@ -40,7 +40,7 @@ func requireInputs(t *testing.T) inputs {
 		return path
 	}
 	in := inputs{bin: folder("RACKWAKE_TEST_BIN"), guest: folder("RACKWAKE_TEST_GUEST"), loaders: folder("RACKWAKE_TEST_LOADERS")}
-	testkit.Require(t, problem)
+	Require(t, problem)
 	return in
 }
 
@@ -70,12 +70,12 @@ func serve(t *testing.T, s scenario) (context.Context, *cluster) {
 	t.Cleanup(cancel)
 
 	l, err := lab.New(ctx, t.ArtifactDir())
-	must(t, err)
+	OK(t, err)
 	t.Cleanup(func() {
 		if t.Failed() {
 			t.Log("\n" + l.LogTails(40))
 		}
-		must(t, l.Close())
+		OK(t, l.Close())
 	})
 
 	config := lab.ServerConfig{
@@ -86,7 +86,7 @@ func serve(t *testing.T, s scenario) (context.Context, *cluster) {
 		config.Loaders = in.loaders
 	}
 	server, err := l.Serve(ctx, config)
-	must(t, err)
+	OK(t, err)
 	accel, reason := lab.ChooseAccelerator(ctx, in.guest)
 	t.Log("accelerator:", accel, reason)
 	return ctx, &cluster{lab: l, server: server, accel: accel, vms: map[string]*lab.VM{}}
@@ -95,19 +95,19 @@ func serve(t *testing.T, s scenario) (context.Context, *cluster) {
 func writeSite(t *testing.T, s scenario) string {
 	t.Helper()
 	site := t.TempDir()
-	must(t, os.CopyFS(filepath.Join(site, "groups", "snippets"), os.DirFS("testdata/snippets")))
+	OK(t, os.CopyFS(filepath.Join(site, "groups", "snippets"), os.DirFS("testdata/snippets")))
 	source, err := template.ParseFiles("testdata/cluster.yaml.tmpl")
-	must(t, err)
+	OK(t, err)
 	var text strings.Builder
-	must(t, source.Execute(&text, s))
-	must(t, os.WriteFile(filepath.Join(site, "groups", "venus.yaml"), []byte(text.String()), 0o600))
+	OK(t, source.Execute(&text, s))
+	OK(t, os.WriteFile(filepath.Join(site, "groups", "venus.yaml"), []byte(text.String()), 0o600))
 	return site
 }
 
 func (c *cluster) machine(ctx context.Context, t *testing.T, name string) lab.Machine {
 	t.Helper()
 	machines, err := c.server.Status(ctx)
-	must(t, err)
+	OK(t, err)
 	for _, m := range machines {
 		if m.Name == name {
 			return m
@@ -120,16 +120,16 @@ func (c *cluster) machine(ctx context.Context, t *testing.T, name string) lab.Ma
 func (c *cluster) boot(ctx context.Context, t *testing.T, name string, firmware lab.Firmware) {
 	t.Helper()
 	config, err := c.machine(ctx, t, name).VM(firmware, c.accel)
-	must(t, err)
+	OK(t, err)
 	c.vms[name], err = c.lab.Boot(ctx, config)
-	must(t, err)
+	OK(t, err)
 }
 
 // awaitLine waits for a whole line on a machine's console that holds marker, and
 // returns what follows the marker.
 func (c *cluster) awaitLine(ctx context.Context, t *testing.T, name, marker string) (rest string) {
 	t.Helper()
-	must(t, c.lab.Until(ctx, fmt.Sprintf("%q from %s", marker, name), func() (whole bool, err error) {
+	OK(t, c.lab.Until(ctx, fmt.Sprintf("%q from %s", marker, name), func() (whole bool, err error) {
 		console, err := c.vms[name].Console()
 		_, after, _ := strings.Cut(console, marker)
 		rest, _, whole = strings.Cut(after, "\n")
@@ -142,7 +142,7 @@ func (c *cluster) awaitLine(ctx context.Context, t *testing.T, name, marker stri
 func (c *cluster) countEvents(ctx context.Context, t *testing.T, name string) map[string]int {
 	t.Helper()
 	events, err := c.server.Events(ctx)
-	must(t, err)
+	OK(t, err)
 	counts := map[string]int{}
 	for _, e := range events {
 		if e.Machine == name {
@@ -150,11 +150,4 @@ func (c *cluster) countEvents(ctx context.Context, t *testing.T, name string) ma
 		}
 	}
 	return counts
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
 }

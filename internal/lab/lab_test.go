@@ -17,61 +17,41 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/rackwake/rackwake/internal/testkit"
 )
+
+// patience is how long the kernel or the janitor may take.
+const patience = 10 * time.Second
 
 func newLab(t *testing.T) *Lab {
 	t.Helper()
-	if err := CheckHost(); err != nil {
-		if os.Getenv("CI") == "true" {
-			t.Fatalf("CI may not skip this: %v", err)
-		}
-		t.Skip(err)
-	}
+	testkit.Require(t, CheckHost())
 	l, err := New(t.Context(), "")
-	must(t, err)
-	t.Cleanup(func() { must(t, l.Close()) })
+	testkit.OK(t, err)
+	t.Cleanup(func() { testkit.OK(t, l.Close()) })
 	return l
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// eventually polls for what the kernel or the janitor does in its own time.
-func eventually(t *testing.T, what string, done func() bool) {
-	t.Helper()
-	deadline := time.After(10 * time.Second)
-	for tick := time.Tick(10 * time.Millisecond); !done(); {
-		select {
-		case <-tick:
-		case <-deadline:
-			t.Fatalf("still waiting for %s", what)
-		}
-	}
 }
 
 func TestLabsSeeNeitherEachOtherNorTheHost(t *testing.T) {
 	first, second := newLab(t), newLab(t)
 	const address = ServerAddress + ":8080"
 	var listener net.Listener
-	must(t, first.net.do(func() (err error) {
+	testkit.OK(t, first.net.do(func() (err error) {
 		listener, err = net.Listen("tcp", address)
 		return err
 	}))
-	defer func() { must(t, listener.Close()) }()
+	defer func() { testkit.OK(t, listener.Close()) }()
 
 	conn, err := first.DialContext(t.Context(), "tcp", address)
-	must(t, err)
-	must(t, conn.Close())
+	testkit.OK(t, err)
+	testkit.OK(t, conn.Close())
 	if _, err := second.DialContext(t.Context(), "tcp", address); !errors.Is(err, syscall.ECONNREFUSED) {
 		t.Errorf("dialling the first lab's address in the second: got %v, want a refusal", err)
 	}
 
 	routes, err := first.net.output(t.Context(), "ip", "-4", "route")
-	must(t, err)
+	testkit.OK(t, err)
 	if got := strings.TrimSpace(string(routes)); !strings.HasPrefix(got, subnet) || strings.Contains(got, "\n") {
 		t.Errorf("the lab's routes are %q, want only %s", got, subnet)
 	}
@@ -86,7 +66,7 @@ func TestWaitingEndsOnAFault(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			l := newLab(t)
 			p, err := l.spawn(l.net, "node", exec.Command("sh", "-c", tt.script))
-			must(t, err)
+			testkit.OK(t, err)
 			l.vms = append(l.vms, &VM{process: p})
 
 			ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
@@ -106,12 +86,12 @@ const ownerVariable = "LAB_TEST_OWNER"
 // end of stdin.
 func ownLab(t *testing.T, l *Lab) {
 	t.Helper()
-	must(t, l.startRouter(t.Context()))
+	testkit.OK(t, l.startRouter(t.Context()))
 	vm, err := l.Boot(t.Context(), VMConfig{Name: "node", MAC: net.HardwareAddr{2, 0, 0, 0, 0, 1}, Firmware: UEFI, Accelerator: TCG})
-	must(t, err)
+	testkit.OK(t, err)
 	fmt.Println(l.dir.path, l.processes[0].cmd.Process.Pid, vm.process.cmd.Process.Pid)
 	_, err = io.Copy(io.Discard, os.Stdin)
-	must(t, err)
+	testkit.OK(t, err)
 }
 
 func TestNothingOutlastsALab(t *testing.T) {
@@ -129,24 +109,24 @@ func TestNothingOutlastsALab(t *testing.T) {
 			owner.Env = append(os.Environ(), ownerVariable+"=1")
 			owner.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 			stdin, err := owner.StdinPipe()
-			must(t, err)
+			testkit.OK(t, err)
 			stdout, err := owner.StdoutPipe()
-			must(t, err)
-			must(t, owner.Start())
+			testkit.OK(t, err)
+			testkit.OK(t, owner.Start())
 			defer func() { _ = owner.Wait() }() // It is meant to be killed.
 
 			var dir string
 			var dnsmasq, machine int
 			_, err = fmt.Fscanln(bufio.NewReader(stdout), &dir, &dnsmasq, &machine)
-			must(t, err)
+			testkit.OK(t, err)
 			_, err = os.Stat(filepath.Join(dir, "node.vars"))
-			must(t, err)
+			testkit.OK(t, err)
 			dnsmasqEnded, machineEnded := watch(t, dnsmasq), watch(t, machine)
 
-			must(t, end(owner, stdin))
-			eventually(t, "dnsmasq to end", dnsmasqEnded)
-			eventually(t, "QEMU to end", machineEnded)
-			eventually(t, dir+" to go", func() bool {
+			testkit.OK(t, end(owner, stdin))
+			testkit.Until(t, patience, "dnsmasq to end", dnsmasqEnded)
+			testkit.Until(t, patience, "QEMU to end", machineEnded)
+			testkit.Until(t, patience, dir+" to go", func() bool {
 				_, err := os.Stat(dir)
 				return errors.Is(err, fs.ErrNotExist)
 			})
@@ -159,8 +139,8 @@ func TestNothingOutlastsALab(t *testing.T) {
 func watch(t *testing.T, pid int) (ended func() bool) {
 	t.Helper()
 	fd, err := unix.PidfdOpen(pid, 0)
-	must(t, err)
-	t.Cleanup(func() { must(t, unix.Close(fd)) })
+	testkit.OK(t, err)
+	t.Cleanup(func() { testkit.OK(t, unix.Close(fd)) })
 	ended = func() bool {
 		n, _ := unix.Poll([]unix.PollFd{{Fd: int32(fd), Events: unix.POLLIN}}, 0)
 		return n > 0

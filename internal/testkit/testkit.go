@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/rackwake/rackwake/internal/site"
 )
@@ -124,4 +125,17 @@ func (b *Buffer) String() string {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	return b.text.String()
+}
+
+// Until waits for something that another process does, for at most patience.
+func Until(t testing.TB, patience time.Duration, what string, done func() bool) {
+	t.Helper()
+	deadline, tick := time.After(patience), time.Tick(10*time.Millisecond)
+	for !done() {
+		select {
+		case <-deadline:
+			t.Fatalf("gave up waiting for %s", what)
+		case <-tick:
+		}
+	}
 }
