@@ -37,6 +37,7 @@ type ServerConfig struct {
 	Guest     string // the stand-in guest's folder
 	OSVersion string // the os_version that the guest stands in for
 	Loaders   string // a folder to serve in place of the host's iPXE; optional
+	Assets    string // a folder of further files to serve; optional
 	DHCP      DHCPMode
 }
 

@@ -29,6 +29,11 @@ func copySite(from, to string, mode DHCPMode) error {
 // copyAssets puts the stand-in guest where the server looks for the real OS.
 // Symbolic links would not do: the server follows none out of its folder.
 func copyAssets(config ServerConfig, to string) error {
+	if config.Assets != "" {
+		if err := os.CopyFS(to, os.DirFS(config.Assets)); err != nil {
+			return err
+		}
+	}
 	osDir := filepath.Join(to, "fedora-coreos", config.OSVersion, "x86_64")
 	if err := os.MkdirAll(osDir, 0o750); err != nil {
 		return err

@@ -1,12 +1,14 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strconv"
 	"strings"
 )
 
@@ -26,6 +28,7 @@ type VMConfig struct {
 	MAC         net.HardwareAddr
 	Firmware    Firmware
 	Accelerator Accelerator
+	MemoryMiB   int // 1024 if zero
 }
 
 // VM is a running machine.
@@ -40,7 +43,7 @@ func (l *Lab) Boot(ctx context.Context, config VMConfig) (*VM, error) {
 		return nil, err
 	}
 	args := append(config.Accelerator.qemuArgs(),
-		"-name", config.Name, "-m", "1024",
+		"-name", config.Name, "-m", strconv.Itoa(cmp.Or(config.MemoryMiB, 1024)),
 		"-netdev", "tap,id=net,script=no,downscript=no,ifname="+tap,
 		// Recent OVMF will not start its network stack without a source of randomness.
 		"-device", "virtio-rng-pci")
