@@ -1,10 +1,10 @@
-// Package profiles embeds the profiles that come with Rackwake. The folder _base
-// is not one of them: it holds the join client, which goes under every profile.
+// Package profiles embeds the profiles that come with Rackwake. A folder whose name
+// starts with an underscore is not one of them: it holds parts that they share.
 package profiles
 
 import "embed"
 
 // FS holds a folder for each profile.
 //
-//go:embed all:_base plain
+//go:embed */*
 var FS embed.FS

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"slices"
 	"strings"
 
 	"golang.org/x/term"
@@ -26,7 +27,7 @@ func (c fetchCommand) Run(ctx context.Context, e *env) error {
 	if c.Mirror != "" {
 		var err error
 		if f.Mirror, err = url.Parse(c.Mirror); err != nil || f.Mirror.Host == "" || f.Mirror.Scheme != "http" && f.Mirror.Scheme != "https" {
-			return usagef("--mirror is not a URL; write it as in https://mirror.example.com/fcos")
+			return usagef("--mirror is not a URL; write it as in https://mirror.example.com/rackwake")
 		}
 	}
 	if terminal, ok := e.stderr.(*os.File); ok && term.IsTerminal(int(terminal.Fd())) {
@@ -41,16 +42,29 @@ func (c fetchCommand) Run(ctx context.Context, e *env) error {
 		return errors.New("there is nothing to fetch; list a machine and pin os_version in a cluster file")
 	}
 	var outcome error
-	for _, r := range releases {
-		if err := f.OS(ctx, r); err != nil {
-			for line := range strings.Lines(err.Error()) {
-				fmt.Fprintln(e.stderr, strings.TrimSpace(problem.Printable(line)))
-			}
-			outcome = errors.New("not every file is in place and verified")
+	note := func(err error) {
+		if err == nil {
+			return
 		}
+		for line := range strings.Lines(err.Error()) {
+			fmt.Fprintln(e.stderr, strings.TrimSpace(problem.Printable(line)))
+		}
+		outcome = errors.New("not every file is in place and verified")
+	}
+	for _, r := range releases {
+		note(f.OS(ctx, r))
 		if newer, exists := f.Newer(r); exists {
 			fmt.Fprintf(e.stdout, "%s: the %s stream has a newer release for %s, %s; to use it, change os_version and fetch again\n", r.PinnedAt, r.Stream, r.Arch, problem.Printable(newer))
 		}
+	}
+	for _, d := range s.Downloads() {
+		if ctx.Err() != nil {
+			return ctx.Err()
+		}
+		note(f.Download(ctx, d))
+	}
+	if outcome == nil && slices.ContainsFunc(s.Machines, func(m *site.Machine) bool { return !m.Cluster.NeedsKnown() }) {
+		return errors.New("what a profile needs was not fetched; mend the errors above, and fetch again")
 	}
 	return outcome
 }

@@ -7,10 +7,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
@@ -44,11 +42,7 @@ func (f *Fetcher) OS(ctx context.Context, r site.Release) error {
 	for _, name := range site.OSFiles {
 		path := filepath.Join(f.Assets, r.Path(), name)
 		outcome, err := f.place(ctx, artifacts[name], path)
-		if err != nil {
-			failures = append(failures, fmt.Errorf("%s: %w", path, err))
-		} else {
-			fmt.Fprintf(f.Out, "%s: %s\n", path, outcome)
-		}
+		failures = append(failures, f.tell(path, outcome, err))
 		if ctx.Err() != nil {
 			break
 		}
@@ -56,20 +50,24 @@ func (f *Fetcher) OS(ctx context.Context, r site.Release) error {
 	return errors.Join(failures...)
 }
 
+const alreadyThere = "already there"
+
+// tell prints how a file came to be in place, or returns why it is not.
+func (f *Fetcher) tell(path, outcome string, err error) error {
+	if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	fmt.Fprintf(f.Out, "%s: %s\n", path, outcome)
+	return nil
+}
+
 // place sees to it that path holds an artifact, and says how.
 func (f *Fetcher) place(ctx context.Context, a artifact, path string) (string, error) {
 	if a.Location == "" || a.Signature == "" || a.SHA256 == "" {
 		return "", errors.New("the release's metadata does not list this file with a hash and a signature; pin another release")
 	}
-	if file, err := os.Open(path); !errors.Is(err, fs.ErrNotExist) {
-		if err == nil {
-			defer file.Close()
-			err = a.checkHash(file)
-		}
-		if errors.Is(err, errHash) { // it may be an image that the user has customised
-			err = errors.New("this is not the release's file, so it is left alone; remove it to download that one")
-		}
-		return "already there", err
+	if there, err := a.checkExisting(path); there {
+		return alreadyThere, err
 	}
 
 	keyring, err := f.keys(ctx)

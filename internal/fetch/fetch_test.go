@@ -55,7 +55,8 @@ type mirror struct {
 
 	mu    sync.Mutex
 	files map[string]string
-	// cutAt ends a reply for rootfs at that offset, cuts times.
+	// cutAt ends a reply for cutFile at that offset, cuts times.
+	cutFile     string
 	cutAt, cuts int
 	noRanges    bool
 	asked       []string
@@ -67,7 +68,7 @@ func contents(r site.Release, name string) string {
 
 func newMirror(t *testing.T) *mirror {
 	t.Helper()
-	m := &mirror{t: t, key: newKey(t), assets: t.TempDir(), files: map[string]string{}}
+	m := &mirror{t: t, key: newKey(t), assets: t.TempDir(), files: map[string]string{}, cutFile: rootfs}
 	var pxe, images []string
 	for _, name := range site.OSFiles {
 		key := strings.TrimSuffix(name, ".img")
@@ -102,7 +103,7 @@ func (m *mirror) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case !found:
 		http.NotFound(w, r)
-	case r.URL.Path == rootfs && m.cuts > 0:
+	case r.URL.Path == m.cutFile && m.cuts > 0:
 		m.cuts--
 		whole := httptest.NewRecorder()
 		http.ServeContent(whole, r, "", time.Time{}, strings.NewReader(text))
@@ -139,7 +140,11 @@ func (m *mirror) fetcher() *fetch.Fetcher {
 
 // run fetches a release, and returns the error's text and what was asked for.
 func (m *mirror) run(r site.Release) (failure, asked string) {
-	if err := m.fetcher().OS(m.t.Context(), r); err != nil {
+	return m.outcome(m.fetcher().OS(m.t.Context(), r))
+}
+
+func (m *mirror) outcome(err error) (failure, asked string) {
+	if err != nil {
 		failure = err.Error()
 	}
 	m.mu.Lock()

@@ -114,12 +114,19 @@ func numbers(version string) []int {
 	return parts
 }
 
-func readJSON[T any](ctx context.Context, f *Fetcher, location string) (*T, error) {
-	location = f.mirrored(location)
+// metadata returns a document that is the first to be asked of its server.
+func (f *Fetcher) metadata(ctx context.Context, location string) ([]byte, error) {
 	text, err := f.document(ctx, location)
 	if _, unreachable := errors.AsType[*url.Error](err); unreachable {
 		return nil, fmt.Errorf("%w; check the network, or name a copy with --mirror", err)
-	} else if err != nil {
+	}
+	return text, err
+}
+
+func readJSON[T any](ctx context.Context, f *Fetcher, location string) (*T, error) {
+	location = f.mirrored(location)
+	text, err := f.metadata(ctx, location)
+	if err != nil {
 		return nil, err
 	}
 	value := new(T)

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"os"
 	"strings"
@@ -21,7 +22,7 @@ import (
 // then vouch for itself.
 const fedoraKeyring = "https://fedoraproject.org/fedora.gpg"
 
-var errHash = errors.New("its SHA-256 is not the one in the release's metadata")
+var errHash = errors.New("its SHA-256 is not the one that its release lists")
 
 func whole(file io.ReaderAt) io.Reader {
 	return io.NewSectionReader(file, 0, math.MaxInt64)
@@ -36,6 +37,19 @@ func (a artifact) checkHash(file io.Reader) error {
 		return fmt.Errorf("%w, so the download was thrown away; try again, or use another mirror", errHash)
 	}
 	return nil
+}
+
+// checkExisting reports whether path is taken, and if so whether by a.
+func (a artifact) checkExisting(path string) (bool, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return !errors.Is(err, fs.ErrNotExist), err
+	}
+	defer file.Close()
+	if err = a.checkHash(file); errors.Is(err, errHash) { // the user may have customised it
+		err = errors.New("this is not the release's file, so it is left alone; remove it to download that one")
+	}
+	return true, err
 }
 
 func (f *Fetcher) keys(ctx context.Context) (openpgp.EntityList, error) {

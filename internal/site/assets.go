@@ -7,12 +7,14 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/rackwake/rackwake/internal/problem"
 )
 
 // OpenAsset opens a file that may be served: a regular one that lies in the
 // assets folder, whatever links lead to it, and is not hidden.
 func OpenAsset(dir, name string) (*os.File, fs.FileInfo, error) {
-	if !fs.ValidPath(name) || slices.ContainsFunc(strings.Split(name, "/"), func(s string) bool { return strings.HasPrefix(s, ".") }) {
+	if !servable(name) {
 		return nil, nil, fs.ErrNotExist
 	}
 	root, err := os.OpenRoot(dir)
@@ -32,25 +34,35 @@ func OpenAsset(dir, name string) (*os.File, fs.FileInfo, error) {
 	return file, info, err
 }
 
-// checkAssets warns of OS files that are missing, and notes in seen what it found.
+func servable(name string) bool {
+	return fs.ValidPath(name) && !slices.ContainsFunc(strings.Split(name, "/"), func(s string) bool { return strings.HasPrefix(s, ".") })
+}
+
+// checkAssets warns of each file that machines will ask for in vain, and notes in
+// seen what it found.
 func (s *Snapshot) checkAssets(dirs Dirs, in *inputs) {
 	shown := dirs.Assets
 	if rel, err := filepath.Rel(dirs.Data, dirs.Assets); err == nil && filepath.IsLocal(rel) {
 		shown = rel
 	}
+	check := func(at problem.Place, name string) {
+		in.seen[name] = in.stat(name)
+		opened, _, err := OpenAsset(dirs.Assets, name)
+		switch {
+		case err == nil:
+			opened.Close()
+		case errors.Is(err, fs.ErrNotExist):
+			s.Problems.Warnf(at, "%s is missing; run `rackwake fetch`", filepath.Join(shown, name))
+		default:
+			s.Problems.Warnf(at, "%v; make it a readable file inside the assets folder", readError{filepath.Join(shown, name), err})
+		}
+	}
 	for _, r := range s.Releases() {
 		for _, file := range OSFiles {
-			name := r.Path() + "/" + file
-			in.seen[name] = in.stat(name)
-			opened, _, err := OpenAsset(dirs.Assets, name)
-			switch {
-			case err == nil:
-				opened.Close()
-			case errors.Is(err, fs.ErrNotExist):
-				s.Problems.Warnf(r.PinnedAt, "%s is missing; run `rackwake fetch`", filepath.Join(shown, name))
-			default:
-				s.Problems.Warnf(r.PinnedAt, "%v; make it a readable file inside the assets folder", readError{filepath.Join(shown, name), err})
-			}
+			check(r.PinnedAt, r.Path()+"/"+file)
 		}
+	}
+	for _, d := range s.Downloads() {
+		check(d.NeededAt, d.Path)
 	}
 }

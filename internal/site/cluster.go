@@ -53,6 +53,12 @@ type Cluster struct {
 	sshKeys              []string
 	vars                 vars
 
+	// kubernetes says whether the profile runs Kubernetes.
+	kubernetes bool
+	// downloads are the profile's. needsKnown is false if an error hides them.
+	downloads  []Download
+	needsKnown bool
+
 	profileAt, osVersionAt, sshKeysAt problem.Place
 }
 

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"io/fs"
 	"maps"
 	"strings"
 
@@ -18,8 +19,8 @@ type decoder struct {
 }
 
 // open reads and parses the decoder's file. It returns nil if it cannot.
-func (d *decoder) open(in *inputs) *yaml.Node {
-	raw, err := in.ReadFile(d.file)
+func (d *decoder) open(files fs.FS) *yaml.Node {
+	raw, err := fs.ReadFile(files, d.file)
 	if err != nil {
 		d.problems.Errorf(problem.Place{File: d.file}, "%v", err)
 		return nil

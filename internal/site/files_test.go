@@ -165,7 +165,6 @@ func TestMistakes(t *testing.T) {
 		{worker(node4 + ", ip:10.0.0.5"), `9: .*put a space after`},
 		{worker(node4 + ", kernel_args: " + strings.Repeat("a", 1500)), `9: .*limit of 1400 bytes`},
 		{strings.Replace(Lab, "plain", "plian", 1), `1: .*did you mean plain`},
-		{strings.Replace(Lab, "profile: plain", "", 1), `1: this release has no kubeadm profile`},
 		{strings.Replace(Lab, "44.20260707.3.1", "stable", 1), `2: .*not a Fedora CoreOS release`},
 		{strings.Replace(Lab, "44.20260707.3.1", "36.20220906.3.2", 1), `2: this release cannot read Ignition spec 3.4.0`},
 		{strings.Replace(Lab, "diskless: true", "", 1), "1: .*add `diskless: true`"},

@@ -21,7 +21,7 @@ const (
 )
 
 // profileSnippets returns, by role, the parts that a cluster's profile puts
-// under the user's snippets.
+// under the user's snippets. It also gives the cluster what profile.yaml declares.
 func profileSnippets(in *inputs, c *Cluster) (map[Role][]snippetRef, problem.List) {
 	var problems problem.List
 	refs := map[Role][]snippetRef{}
@@ -33,13 +33,14 @@ func profileSnippets(in *inputs, c *Cluster) (map[Role][]snippetRef, problem.Lis
 			files, err = profiles.FS.ReadDir(dir)
 		}
 		switch {
-		case errors.Is(err, fs.ErrNotExist) && (name == "kubeadm" || name == "k3s"):
-			problems.Errorf(c.profileAt, "this release has no %s profile; write `profile: plain`, or put your own in profiles/%s/", name, name)
 		case errors.Is(err, fs.ErrNotExist):
 			problems.Errorf(c.profileAt, "there is no profile %s; %s", problem.Quote(name),
 				problem.Suggest(name, slices.Values(profileNames(in)), "write `profile: plain`, or put your own in profiles/"+name+"/"))
 		case err != nil:
 			problems.Errorf(c.profileAt, "%v", err)
+		}
+		if name == c.Profile && slices.ContainsFunc(files, func(file fs.DirEntry) bool { return file.Name() == needsFile }) {
+			problems.Add(applyNeeds(in, c, path.Join(dir, needsFile), embedded))
 		}
 		for _, role := range []Role{Controller, Worker} {
 			for _, part := range []string{"common.bu", string(role) + ".bu"} {
@@ -51,6 +52,7 @@ func profileSnippets(in *inputs, c *Cluster) (map[Role][]snippetRef, problem.Lis
 			}
 		}
 	}
+	c.needsKnown = !problems.Failed() && c.kubernetesVersion != unreadVersion
 	return refs, problems
 }
 
@@ -59,7 +61,7 @@ func profileNames(in *inputs) []string {
 	embedded, _ := profiles.FS.ReadDir(".")
 	var names []string
 	for _, dir := range slices.Concat(own, embedded) {
-		if dir.IsDir() && dir.Name() != baseProfile {
+		if dir.IsDir() && !strings.HasPrefix(dir.Name(), "_") {
 			names = append(names, dir.Name())
 		}
 	}

@@ -1,0 +1,102 @@
+package site
+
+import (
+	"io/fs"
+	"slices"
+
+	"github.com/rackwake/rackwake/internal/problem"
+)
+
+// needsFile is where a profile declares what it needs, so that no Go code has to
+// know a profile by name.
+const needsFile = "profile.yaml"
+
+// needs is a profile.yaml.
+type needs struct {
+	*decoder
+	// usual is the default Kubernetes version. It is zero if the profile runs none.
+	usual, oldest kubernetesVersion
+	downloads     []downloadPattern
+}
+
+var needsKeys = keys[*needs]{
+	"kubernetes_version":        func(n *needs, f field) { n.usual = one(n.decoder, f, splitKubernetesVersion) },
+	"oldest_kubernetes_version": func(n *needs, f field) { n.oldest = one(n.decoder, f, splitKubernetesVersion) },
+	"downloads": func(n *needs, f field) {
+		for _, item := range list(f.value) {
+			n.downloads = append(n.downloads, n.readDownload(item))
+		}
+	},
+}
+
+func readNeeds(files fs.FS, file string) *needs {
+	n := &needs{decoder: &decoder{file: file}}
+	root := n.open(files)
+	if root == nil {
+		return n
+	}
+	given := needsKeys.decode(n.decoder, root, needsFile, n)
+	if given["kubernetes_version"].key != nil {
+		return n
+	}
+	if oldest := given["oldest_kubernetes_version"]; oldest.key != nil {
+		n.errorf(oldest.key, "there is an oldest version but no default; add kubernetes_version")
+	}
+	for _, d := range n.downloads {
+		if d.path.has(versionPlaceholder) {
+			n.problems.Errorf(d.at, "%s has no default; add kubernetes_version to this file", versionPlaceholder)
+		}
+	}
+	return n
+}
+
+// applyNeeds settles a cluster's Kubernetes version and lists its downloads.
+func applyNeeds(in *inputs, c *Cluster, file string, embedded bool) problem.List {
+	var files fs.FS = in
+	if embedded {
+		files, file = builtInFS{}, builtIn+file
+	}
+	n := readNeeds(files, file)
+	if n.problems.Failed() || c.kubernetesVersion == unreadVersion {
+		return n.problems
+	}
+	if c.kubernetes = n.usual != (kubernetesVersion{}); c.kubernetes {
+		version, err := n.choose(c.kubernetesVersion)
+		if err != nil {
+			n.problems.Errorf(keyPlace(in, c, "kubernetes_version"), "kubernetes_version %s: profile %s %v", c.kubernetesVersion, c.Profile, err)
+			return n.problems
+		}
+		c.kubernetesVersion = version.String()
+	}
+	for _, arch := range []Arch{AMD64, ARM64} {
+		if !slices.ContainsFunc(c.Machines, func(m *Machine) bool { return m.Arch == arch }) {
+			continue
+		}
+		for _, d := range n.downloads {
+			if d.only == "" || d.only == arch {
+				c.downloads = append(c.downloads, d.fill(c, arch))
+			}
+		}
+	}
+	return n.problems
+}
+
+// keyPlace finds a key of a cluster's file, for an error that shows only once
+// the profile is known.
+func keyPlace(in *inputs, c *Cluster, key string) problem.Place {
+	d := &decoder{file: c.Place.File}
+	if root := d.open(in); root != nil {
+		for _, f := range d.fields(root, "a cluster file", lower) {
+			if f.name == key {
+				return d.at(f.key)
+			}
+		}
+	}
+	return c.profileAt
+}
+
+// NeedsKnown reports whether the snapshot's Downloads hold all that c needs. An
+// error in its profile or its version hides them.
+func (c *Cluster) NeedsKnown() bool {
+	return c.needsKnown
+}
