@@ -15,7 +15,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"fetch":   "site",
 		"admin":   "fleet ledger site",
 		"pxe":     "fleet ipxe mac site",
-		"web":     "fleet ipxe ledger mac site",
+		"web":     "fleet ipxe ledger mac problem site",
 		"fleet":   "ipxe keyring ledger mac problem render site",
 		"site":    "ipxe mac problem profiles render yamldoc",
 		"render":  "problem yamldoc",

@@ -21,7 +21,11 @@ const (
 	Events      Call[EventsRequest, []ledger.Event]    = "/v1/events"
 	Explain     Call[string, []fleet.Fact]             = "/v1/explain"
 	Approve     Call[ApproveRequest, []fleet.Approval] = "/v1/approve"
-	Reprovision Call[ReprovisionRequest, []string]     = "/v1/reprovision"
+	AcceptDrift Call[fleet.Selection, []string]        = "/v1/accept-drift"
+	Plan        Call[fleet.Order, []fleet.Change]      = "/v1/plan"
+	Reprovision Call[fleet.Order, []fleet.Change]      = "/v1/reprovision"
+	Cancel      Call[fleet.Selection, []fleet.Change]  = "/v1/cancel"
+	Forget      Call[fleet.Selection, []fleet.Change]  = "/v1/forget"
 	SetToken    Call[TokenRequest, struct{}]           = "/v1/token"
 )
 
@@ -35,12 +39,6 @@ type EventsRequest struct {
 type ApproveRequest struct {
 	fleet.Selection
 	Fingerprint string `json:"fingerprint"`
-}
-
-// A ReprovisionRequest starts new generations.
-type ReprovisionRequest struct {
-	fleet.Selection
-	NewCluster bool `json:"new_cluster"`
 }
 
 // A TokenRequest stores a secret.
@@ -62,7 +60,11 @@ func Handler(f *fleet.Fleet) http.Handler {
 	Explain.handle(a, f.Explain)
 	Events.handle(a, func(r EventsRequest) ([]ledger.Event, error) { return f.Events(r.Selection, r.Since) })
 	Approve.handle(a, func(r ApproveRequest) ([]fleet.Approval, error) { return f.Approve(r.Selection, r.Fingerprint) })
-	Reprovision.handle(a, func(r ReprovisionRequest) ([]string, error) { return f.Reprovision(r.Selection, r.NewCluster) })
+	AcceptDrift.handle(a, f.AcceptDrift)
+	Plan.handle(a, f.Plan)
+	Reprovision.handle(a, f.Reprovision)
+	Cancel.handle(a, f.Cancel)
+	Forget.handle(a, f.Forget)
 	SetToken.handle(a, func(r TokenRequest) (struct{}, error) {
 		return struct{}{}, f.SetToken(r.Cluster, r.Role, r.Publication)
 	})

@@ -33,8 +33,9 @@ type commands struct {
 	Status      statusCommand      `cmd:"" group:"Server" help:"Show where each machine stands."`
 	Events      eventsCommand      `cmd:"" group:"Server" help:"Show the timeline."`
 	Wait        waitCommand        `cmd:"" group:"Server" help:"Wait until machines are ready."`
-	Approve     approveCommand     `cmd:"" group:"Server" help:"Vouch for the key that has claimed a machine."`
-	Reprovision reprovisionCommand `cmd:"" group:"Server" help:"Start a new generation of machines, so that they can join again."`
+	Approve     approveCommand     `cmd:"" group:"Server" help:"Vouch for the key that has claimed a machine, or accept its drift."`
+	Reprovision reprovisionCommand `cmd:"" group:"Server" help:"Install machines again, and have them join again, at their next netboot."`
+	Forget      forgetCommand      `cmd:"" group:"Server" help:"Drop what the ledger knows of machines. Wipes nothing."`
 	Token       struct {
 		Set tokenSetCommand `cmd:"" help:"Store a join token from stdin, for a control plane that runs elsewhere."`
 	} `cmd:"" group:"Server" help:"Manage join tokens."`

@@ -9,7 +9,8 @@ import (
 
 type renderCommand struct {
 	Machine   string    `arg:"" help:"A name, a domain or a MAC."`
-	IPXE      bool      `name:"ipxe" xor:"what" help:"Print its boot script."`
+	IPXE      bool      `name:"ipxe" xor:"what,whose" help:"Print the script that boots its live system."`
+	Installer bool      `xor:"whose" help:"Print the Ignition of the live system that installs it, or with --file a file of that."`
 	File      string    `xor:"what" placeholder:"PATH" help:"Print one file as it will be on the machine."`
 	Addresses addresses `embed:""`
 }
@@ -23,21 +24,33 @@ func (c renderCommand) Run(e *env) error {
 		fmt.Fprintln(e.stderr, m.Broken)
 		return fmt.Errorf("%s has no config; `rackwake check` shows every problem", m.Name)
 	}
-	var out []byte
-	switch {
-	case c.IPXE:
-		var at endpoints
-		at, err = c.Addresses.resolve("")
-		out = m.BootScript(at.url("http", at.boot), m.MACs[0])
-	case c.File != "":
-		out, err = render.FileIn(m.Ignition(), c.File)
-	default:
-		out = append(m.Ignition(), '\n')
+	if c.Installer && m.Diskless() {
+		return fmt.Errorf("%s is diskless, so it has no installer; leave out --installer", m.Name)
 	}
+	out, err := c.print(m)
 	if err == nil {
 		_, err = e.stdout.Write(out)
 	}
 	return err
+}
+
+func (c renderCommand) print(m *site.Machine) ([]byte, error) {
+	config := m.Ignition()
+	if c.IPXE || c.Installer {
+		at, err := c.Addresses.resolve("")
+		if err != nil {
+			return nil, err
+		}
+		server := at.url("http", at.boot)
+		if c.IPXE {
+			return m.BootScript(server, m.MACs[0]), nil
+		}
+		config = m.Installer(server, m.MACs[0])
+	}
+	if c.File != "" {
+		return render.FileIn(config, c.File)
+	}
+	return append(config, '\n'), nil
 }
 
 // find looks a machine up in the files. If it is not there, their errors may be why.

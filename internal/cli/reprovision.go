@@ -1,10 +1,7 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"errors"
-	"fmt"
 	"strings"
 
 	"github.com/rackwake/rackwake/internal/admin"
@@ -13,8 +10,9 @@ import (
 
 type reprovisionCommand struct {
 	Targets    targets `embed:""`
-	NewCluster bool    `help:"Also drop their cluster's secrets and pinned CA hash, so that it is founded again."`
-	Yes        bool    `short:"y" help:"Do not ask first."`
+	NewCluster bool    `xor:"how" help:"Also drop their cluster's secrets and pinned CA hash, so that it is founded again."`
+	Cancel     bool    `xor:"how" help:"Undo a reprovision whose install has not begun."`
+	Consent    consent `embed:""`
 }
 
 func (c reprovisionCommand) Run(ctx context.Context, e *env) error {
@@ -22,38 +20,32 @@ func (c reprovisionCommand) Run(ctx context.Context, e *env) error {
 	if err != nil {
 		return err
 	}
-	status, err := admin.Status.Do(ctx, e.server, selection)
-	if err != nil {
+	if c.Cancel {
+		return e.show(admin.Cancel.Do(ctx, e.server, selection))
+	}
+	order := fleet.Order{Selection: selection, NewCluster: c.NewCluster}
+	if order.Confirmed, err = admin.Plan.Do(ctx, e.server, order); err != nil {
 		return err
 	}
-	// From here on by name, so that what is changed is what was asked about.
-	var names []string
-	for _, r := range status.Rows {
-		names = append(names, r.Name)
+	if err := c.Consent.ask(e, question(order)); err != nil {
+		return err
 	}
-	if names == nil {
-		return errors.New("there is no such machine; `rackwake status` lists them")
-	}
-	question := fmt.Sprintf("Void the tickets and keys of %s, and give each a new ticket at its next netboot", some(names))
-	if c.NewCluster {
-		question += ", and drop the cluster's secrets"
-	}
-	if !c.Yes && !e.confirm(question) {
-		return errors.New("nothing was changed; answer yes, or pass --yes")
-	}
-	names, err = admin.Reprovision.Do(ctx, e.server, admin.ReprovisionRequest{Selection: fleet.Selection{Names: names}, NewCluster: c.NewCluster})
-	for _, name := range names {
-		fmt.Fprintf(e.stdout, "%s: armed; waits for a netboot\n", name)
-	}
-	return err
+	return e.show(admin.Reprovision.Do(ctx, e.server, order))
 }
 
-func (e *env) confirm(question string) bool {
-	fmt.Fprintf(e.stderr, "%s? [y/N] ", question)
-	line, err := bufio.NewReader(e.stdin).ReadString('\n')
-	if err != nil {
-		fmt.Fprintln(e.stderr)
+func question(order fleet.Order) string {
+	var names, disks []string
+	for _, change := range order.Confirmed {
+		if names = append(names, change.Name); change.Disk != "" {
+			disks = append(disks, string(change.Disk)+" of "+change.Name)
+		}
 	}
-	answer := strings.ToLower(strings.TrimSpace(line))
-	return answer == "y" || answer == "yes"
+	clauses := []string{"Void the tickets and keys of " + some(names)}
+	if disks != nil {
+		clauses = append(clauses, "WIPE "+some(disks)+" at the next netboot")
+	}
+	if order.NewCluster {
+		clauses = append(clauses, "give up the cluster with all its data")
+	}
+	return strings.Join(clauses, ", and ")
 }

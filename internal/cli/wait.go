@@ -18,6 +18,7 @@ const startupGrace = 5 * time.Second
 type waitCommand struct {
 	Machines machines `embed:""`
 	Timeout  duration `default:"20m" help:"When to give up."`
+	FailFast bool     `help:"Give up at the first failure, though a machine would try again."`
 }
 
 func (c waitCommand) Run(ctx context.Context, e *env) error {
@@ -36,8 +37,11 @@ func (c waitCommand) Run(ctx context.Context, e *env) error {
 				e.report(status.Errors) // a broken file may list more machines
 				return nil
 			}
+			if c.FailFast && len(status.Failed) > 0 {
+				return giveUp(e, status, missing, some(status.Failed)+" failed; not ready")
+			}
 			if len(status.Rows) == 0 || waited >= timeout {
-				return giveUp(e, status, missing, timeout)
+				return giveUp(e, status, missing, "not ready after "+timeout.String())
 			}
 		}
 		time.Sleep(min(pollInterval, timeout-waited))
@@ -63,7 +67,7 @@ func progress(e *env, rows []fleet.Row, said map[string]string) []fleet.Row {
 	return missing
 }
 
-func giveUp(e *env, status fleet.Status, missing []fleet.Row, timeout time.Duration) error {
+func giveUp(e *env, status fleet.Status, missing []fleet.Row, why string) error {
 	e.report(status.Errors)
 	if len(missing) == 0 {
 		return errors.New("there is no such machine to wait for; list it in a cluster file in groups/")
@@ -73,5 +77,5 @@ func giveUp(e *env, status fleet.Status, missing []fleet.Row, timeout time.Durat
 		names = append(names, r.Name)
 		fmt.Fprintf(e.stderr, "%s is %s, last step %s. %s\n", r.Name, r.State, cmp.Or(r.Step, "none"), note(r))
 	}
-	return fmt.Errorf("not ready after %s: %s", timeout, some(names))
+	return fmt.Errorf("%s: %s", why, some(names))
 }

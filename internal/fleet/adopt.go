@@ -36,6 +36,9 @@ func (f *Fleet) adopt(s *site.Snapshot) error {
 				if !known {
 					r = ledger.Record{ID: ledger.RecordID(rand.Text()), Generation: newGeneration(now)}
 				}
+				if !sameNICs(r.MACs, m.MACs) {
+					dropPermits(&r) // it may be another machine, with a disk of its own
+				}
 				passOnLeases(tx, s, r.MACs, m)
 				r.Name, r.MACs, r.Listed = m.Name, m.MACs, now
 				changed = append(changed, r)
@@ -105,4 +108,8 @@ func passOnLeases(tx *ledger.Tx, s *site.Snapshot, before []mac.Addr, m *site.Ma
 			}
 		}
 	}
+}
+
+func sameNICs(a, b []mac.Addr) bool {
+	return len(a) == len(b) && !slices.ContainsFunc(a, func(nic mac.Addr) bool { return !slices.Contains(b, nic) })
 }

@@ -1,13 +1,13 @@
 package fleet
 
 import (
+	"crypto/rand"
 	"net/netip"
 
 	"github.com/coreos/go-semver/semver"
 
 	"github.com/rackwake/rackwake/internal/ipxe"
 	"github.com/rackwake/rackwake/internal/keyring"
-	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/mac"
 	"github.com/rackwake/rackwake/internal/render"
 	"github.com/rackwake/rackwake/internal/site"
@@ -30,64 +30,147 @@ func unlisted(nic mac.Addr) *Refusal {
 	return refuse(Unlisted, "no machine with the MAC %s is listed; add it to a cluster file in groups/", nic)
 }
 
+// asking returns the machine that has a NIC, with its record.
+func (f *Fleet) asking(nic mac.Addr) (member, error) {
+	var m member
+	err := f.read(func(at *moment) {
+		if machine := f.listed(at.view, nic); machine != nil {
+			m = at.withRecord(machine)
+		}
+	})
+	if err == nil && m.Machine == nil {
+		err = unlisted(nic)
+	}
+	return m, err
+}
+
 // BootScript returns the iPXE script for the machine that has a NIC.
 func (f *Fleet) BootScript(nic mac.Addr, from netip.Addr) ([]byte, error) {
-	m := f.Listed(nic)
-	switch {
-	case m == nil:
-		return nil, unlisted(nic)
-	case m.Broken != nil:
-		f.Saw(m, from, StepScript, "held, since its config is broken")
-		return ipxe.Hold(f.BootURL, nic, m.Broken.String()), nil
+	m, err := f.asking(nic)
+	if err != nil {
+		return nil, err
 	}
-	f.Saw(m, from, StepScript, "boots the live system")
+	switch m.boots() {
+	case bootsDisk:
+		f.Saw(m.Machine, from, StepDisk, "is sent to its disk")
+		return ipxe.Disk(m.Name), nil
+	case bootsNothing:
+		reason := m.held()
+		f.Saw(m.Machine, from, StepScript, "is held: "+reason)
+		return ipxe.Hold(f.BootURL, nic, reason), nil
+	case bootsInstaller:
+		f.Saw(m.Machine, from, StepScript, "boots the installer")
+	case bootsLive:
+		f.Saw(m.Machine, from, StepScript, "boots the live system")
+	}
 	return m.BootScript(f.BootURL, nic), nil
 }
 
-// Ignition returns the config for the machine that has a NIC, with a ticket if
-// its generation is unclaimed. It changes nothing in the ledger. knows is the
-// newest spec that the client reads, or nil.
-func (f *Fleet) Ignition(nic mac.Addr, from netip.Addr, knows *semver.Version) ([]byte, error) {
-	var m *site.Machine
-	var r ledger.Record
-	if err := f.read(func(at *moment) {
-		if m = f.listed(at.view, nic); m != nil {
-			r = at.withRecord(m).record
-		}
-	}); err != nil {
-		return nil, err
-	}
+// A boot is what a machine is given when it netboots.
+type boot int
+
+const (
+	bootsNothing boot = iota
+	bootsLive
+	bootsInstaller
+	bootsDisk
+)
+
+func (m member) boots() boot {
+	g := m.record.Generation
 	switch {
-	case m == nil:
-		return nil, unlisted(nic)
+	case m.Broken != nil:
+		// A mistake in a file must not keep an installed machine from starting.
+		if g.Entry != nil && g.Entry.Disk != "" && !installDue(g) || g.Install.Spared != "" {
+			return bootsDisk
+		}
+		return bootsNothing
+	case m.Diskless():
+		return bootsLive
+	case !installDue(g) || m.spared():
+		return bootsDisk
+	case m.stopped():
+		return bootsNothing
+	}
+	return bootsInstaller
+}
+
+// held says why a machine boots nothing.
+func (m member) held() string {
+	if m.Broken != nil {
+		return m.Broken.String()
+	}
+	return m.failure()
+}
+
+// Ignition returns the config for the machine that has a NIC, with a ticket if it
+// may still claim. It changes nothing in the ledger. knows is the newest spec that
+// the client reads, or nil.
+func (f *Fleet) Ignition(nic mac.Addr, from netip.Addr, knows *semver.Version) ([]byte, error) {
+	m, err := f.asking(nic)
+	g := m.record.Generation
+	switch {
+	case err != nil:
+		return nil, err
 	case m.Broken != nil:
 		return nil, refuse(NotYet, "%s", m.Broken)
+	case !m.Diskless() && !installDue(g):
+		return nil, refuse(Spent, "%s is installed, and has its config; `rackwake render %[1]s` shows it, and `rackwake reprovision %[1]s` installs it again", m.Name)
 	case knows != nil && knows.LessThan(m.Config().Spec()):
 		refusal := refuse(NotYet, "the config needs Ignition spec %s and the machine knows only %s; lower the snippets' version, or raise os_version", m.Config().Spec(), knows)
-		f.Trouble(m, ProblemBoot, refusal.Reason)
+		f.Trouble(m.Machine, ProblemBoot, refusal.Reason)
 		return nil, refusal
-	}
-
-	files := []render.File{
-		{Path: render.URLPath, Mode: 0o644, Contents: []byte(f.JoinURL + "\n")},
-		{Path: render.CAPath, Mode: 0o644, Contents: f.Keys.CA()},
-	}
-	if r.Generation.Claim != nil {
-		f.Saw(m, from, StepIgnition, "without a ticket")
+	case g.Claim != nil && !m.rejoins():
+		f.Saw(m.Machine, from, StepIgnition, "without a ticket")
 		mend := "rackwake reprovision " + m.Name
 		if m.Role == site.Controller && len(m.Cluster.Controllers()) == 1 {
 			mend += " --new-cluster" // there is no other controller for it to join
 		}
-		f.Trouble(m, ProblemRebooted, "its config was fetched after its claim; a diskless machine loses its key when it reboots, so run `"+mend+"` and boot it again")
-		return m.Ignition(files...), nil
+		f.Trouble(m.Machine, ProblemRebooted, "its config was fetched after its claim; a diskless machine loses its key when it reboots, so run `"+mend+"` and boot it again")
+		return m.Ignition(f.serverFiles()...), nil
 	}
-	ticket, err := f.Keys.Sign(keyring.Ticket{
-		Cluster: m.Cluster.Name, Record: string(r.ID), Role: string(m.Role), Generation: string(r.Generation.ID),
-		Scope: keyring.JoinScope, Expires: f.Now().Add(m.Cluster.TicketTTL),
-	})
+	files, err := f.withTicket(m, keyring.Ticket{Scope: keyring.JoinScope, Domain: m.Domain, Digest: m.Digest()})
 	if err != nil {
 		return nil, err
 	}
-	f.Saw(m, from, StepIgnition, "with a ticket")
-	return m.Ignition(append(files, render.File{Path: render.TicketPath, Mode: 0o600, Contents: []byte(ticket)})...), nil
+	f.Saw(m.Machine, from, StepIgnition, "with a ticket")
+	return m.Ignition(files...), nil
+}
+
+// Installer returns the config of the live system that installs the machine that has
+// a NIC. It changes nothing in the ledger, and permits no wipe: the guard asks.
+func (f *Fleet) Installer(nic mac.Addr, from netip.Addr) ([]byte, error) {
+	m, err := f.asking(nic)
+	switch {
+	case err != nil:
+		return nil, err
+	case m.Broken != nil:
+		return nil, refuse(NotYet, "%s", m.Broken)
+	case m.Diskless():
+		return nil, refuse(Unlisted, "%s is diskless, so it has no installer", m.Name)
+	case m.boots() != bootsInstaller:
+		return nil, refuse(Spent, "no install of %s is due; `rackwake explain %[1]s` says why", m.Name)
+	}
+	files, err := f.withTicket(m, keyring.Ticket{Scope: keyring.InstallScope, Attempt: rand.Text(), NIC: nic.String(), Disk: string(m.Disk)})
+	if err != nil {
+		return nil, err
+	}
+	f.Saw(m.Machine, from, StepInstaller, "for "+string(m.Disk))
+	return m.Installer(f.BootURL, nic, files...), nil
+}
+
+func (f *Fleet) serverFiles() []render.File {
+	return []render.File{
+		{Path: render.URLPath, Mode: 0o644, Contents: []byte(f.JoinURL + "\n")},
+		{Path: render.CAPath, Mode: 0o644, Contents: f.Keys.CA()},
+	}
+}
+
+// withTicket returns the server's files, with t made out to a machine's generation.
+func (f *Fleet) withTicket(m member, t keyring.Ticket) ([]render.File, error) {
+	t.Cluster, t.Role = m.Cluster.Name, string(m.Role)
+	t.Record, t.Generation = string(m.record.ID), string(m.record.Generation.ID)
+	t.Expires = f.Now().Add(m.Cluster.TicketTTL)
+	signed, err := f.Keys.Sign(t)
+	return append(f.serverFiles(), render.File{Path: render.TicketPath, Mode: 0o600, Contents: []byte(signed)}), err
 }

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/rackwake/rackwake/internal/ledger"
@@ -11,6 +12,9 @@ import (
 const (
 	eventLeased        ledger.EventKind = "leased"
 	eventDeclined      ledger.EventKind = "declined"
+	eventInstalling    ledger.EventKind = "installing"
+	eventInstalled     ledger.EventKind = "installed"
+	eventSpared        ledger.EventKind = "spared"
 	eventClaimed       ledger.EventKind = "claimed"
 	eventContested     ledger.EventKind = "contested"
 	eventApproved      ledger.EventKind = "approved"
@@ -19,6 +23,11 @@ const (
 	eventReady         ledger.EventKind = "ready"
 	eventFailed        ledger.EventKind = "failed"
 	eventReprovisioned ledger.EventKind = "reprovisioned"
+	eventCancelled     ledger.EventKind = "cancelled"
+	eventRetired       ledger.EventKind = "retired"
+	eventRemoved       ledger.EventKind = "removed"
+	eventForgotten     ledger.EventKind = "forgotten"
+	eventRestored      ledger.EventKind = "restored"
 	eventNewCluster    ledger.EventKind = "new-cluster"
 )
 
@@ -69,7 +78,7 @@ func (at *moment) audit(r ledger.Record, kind ledger.EventKind, format string, a
 
 func (f *Fleet) logEvent(e ledger.Event) {
 	log := f.Log.Info
-	if e.Kind == eventContested || e.Kind == eventFailed || e.Kind == eventDeclined || e.Kind == eventProblem {
+	if slices.Contains([]ledger.EventKind{eventContested, eventFailed, eventSpared, eventDeclined, eventProblem}, e.Kind) {
 		log = f.Log.Warn
 	}
 	log(string(e.Kind), "machine", e.Machine, "message", e.Message)

@@ -3,6 +3,7 @@ package fleet
 import (
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/site"
@@ -35,7 +36,11 @@ func ExplainEntry(m *site.Machine) []Fact {
 		out.add("boots", "nothing, and shows this on its console: %s", m.Broken)
 		return out
 	}
-	out.add("boots", "Fedora CoreOS %s in memory, since it is diskless, from assets/%s", m.Cluster.OSVersion, m.Release().Path())
+	if m.Diskless() {
+		out.add("boots", "Fedora CoreOS %s in memory, since it is diskless, from assets/%s", m.Cluster.OSVersion, m.Release().Path())
+	} else {
+		out.add("installs", "Fedora CoreOS %s on %s, once, from assets/%s", m.Cluster.OSVersion, m.Disk, m.Release().Path())
+	}
 	if len(m.KernelArgs) > 0 {
 		out.add("kernel args", "%s", strings.Trim(fmt.Sprint(m.KernelArgs), "[]"))
 	}
@@ -55,16 +60,16 @@ func (f *Fleet) Explain(name string) ([]Fact, error) {
 		if machines, refusal = at.choose(Selection{Names: []string{name}}); refusal != nil {
 			return
 		}
-		m, row := at.withRecord(machines[0]), f.row(at, machines[0])
+		m := at.withRecord(machines[0])
+		row, _ := f.row(at, m.Machine)
 		if out = ExplainEntry(m.Machine); m.Broken != nil {
 			return
 		}
 		out.add("state", "%s", row.State)
-		if claim := m.record.Generation.Claim; claim != nil {
-			out.add("ticket", "none, since key %s from %s has claimed it; `rackwake reprovision %s` starts anew", fingerprint(claim.Key), claim.From, m.Name)
-		} else {
-			out.add("ticket", "one good for %s, since no key has claimed this generation", m.Cluster.TicketTTL)
+		if !m.Diskless() {
+			out.add("boots", "%s", m.explainBoot(at.now))
 		}
+		out.add("ticket", "%s", m.explainTicket())
 		switch action, waits := at.next(m, at.tx.Cluster(m.Cluster.Name)); {
 		case row.State == ledger.Ready:
 			out.add("join", "nothing more, since it is ready")
@@ -83,4 +88,34 @@ func (f *Fleet) Explain(name string) ([]Fact, error) {
 		return nil, refusal
 	}
 	return out, err
+}
+
+func (m member) explainBoot(now time.Time) string {
+	g := m.record.Generation
+	switch {
+	case !installDue(g):
+		return fmt.Sprintf("its disk, since it is %s", g.State)
+	case m.spared():
+		return "its disk, since the guard found data on it"
+	case m.stopped():
+		return fmt.Sprintf("nothing, since its install has failed %d times", maxFailures)
+	case !m.mayWipe(now):
+		return fmt.Sprintf("the installer, which leaves %s alone if it holds data", m.Disk)
+	case g.Install.Permit.Until.IsZero():
+		return fmt.Sprintf("the installer, which wipes %s, since an install has begun on it", m.Disk)
+	}
+	return fmt.Sprintf("the installer, which wipes %s, since reprovision permits that until %s", m.Disk, g.Install.Permit.Until.UTC().Format(time.RFC3339))
+}
+
+func (m member) explainTicket() string {
+	switch g := m.record.Generation; {
+	case g.State == ledger.Installed && !m.Diskless():
+		return "none, since it has one on its disk"
+	case g.Claim == nil:
+		return fmt.Sprintf("one good for %s, since no key has claimed this generation", m.Cluster.TicketTTL)
+	case m.rejoins():
+		return fmt.Sprintf("one good for %s, since the cluster file says `rejoin_on_boot: true`", m.Cluster.TicketTTL)
+	default:
+		return fmt.Sprintf("none, since key %s from %s has claimed it; `rackwake reprovision %s` starts anew", fingerprint(g.Claim.Key), g.Claim.From, m.Name)
+	}
 }

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -40,6 +41,8 @@ type Delivery struct {
 	APIURL     string     `json:"api_url"`
 	APIAddress netip.Addr `json:"api_address,omitzero"`
 	Secret
+	// Retiring says that a controller has yet to remove the machine's old node.
+	Retiring bool `json:"retiring,omitempty"`
 }
 
 // Join claims a ticket, or repeats a claim, and delivers what the owner may have.
@@ -75,33 +78,51 @@ func (at *moment) claim(c credentials) (member, *Refusal) {
 	if c.ticket == nil {
 		return member{}, refuse(Unauthenticated, "this key owns no machine, and the header Rackwake-Ticket is missing; send /etc/rackwake/ticket in it")
 	}
-	r, _ := at.tx.Record(ledger.RecordID(c.ticket.Record))
-	if string(r.Generation.ID) != c.ticket.Generation {
-		return member{}, refuse(Unauthenticated, "the ticket is of an old generation; netboot the machine again for a new one")
-	}
-	m, refusal := at.member(r)
-	switch {
-	case refusal != nil:
+	m, refusal := at.holder(*c.ticket)
+	if refusal != nil {
 		return member{}, refusal
-	case r.Generation.Claim != nil:
-		return member{}, at.contest(r, c)
-	case c.ticket.Cluster != m.Cluster.Name || c.ticket.Role != string(m.Role):
-		return member{}, refuse(Unauthenticated, "the machine is no longer listed as a %s of %s; netboot it again for a new ticket", c.ticket.Role, c.ticket.Cluster)
+	}
+	g, expired := &m.record.Generation, !at.now.Before(c.ticket.Expires)
+	claim := &ledger.Claim{Key: c.key, Cluster: c.ticket.Cluster, Role: c.ticket.Role, Domain: c.ticket.Domain, From: c.from}
+	switch {
+	case g.Claim != nil && (!m.rejoins() || expired):
+		return member{}, at.contest(m.record, c)
+	case claim.Cluster != m.Cluster.Name || claim.Role != string(m.Role):
+		return member{}, m.wrongTicket(claim)
+	case g.Claim != nil:
+		claim.Ticket = g.ID
+		at.renew(&m.record)
 	}
 
-	g := &m.record.Generation
-	g.State, g.Since = ledger.Claimed, at.now
-	g.Claim = &ledger.Claim{Key: c.key, Cluster: c.ticket.Cluster, Role: c.ticket.Role, From: c.from}
+	g.State, g.Since, g.Claim, g.Failure, g.Install = ledger.Claimed, at.now, claim, "", ledger.Install{}
+	g.Entry = cmp.Or(g.Entry, m.entry())
+	g.Entry.Domain, g.Entry.Digest = cmp.Or(c.ticket.Domain, g.Entry.Domain), cmp.Or(c.ticket.Digest, g.Entry.Digest)
+	if !m.Diskless() {
+		at.retirePrevious(&m) // a claim implies an install
+	}
 	founded := at.tx.Cluster(m.Cluster.Name).Founded
 	switch {
-	case !at.now.Before(c.ticket.Expires):
+	case expired:
 		g.Claim.Doubt = "its ticket had expired"
 	case m.Role == site.Controller && !founded.IsZero() && at.now.Sub(founded) > foundingWindow && at.now.Sub(g.Reprovisioned) > armingWindow:
 		g.Claim.Doubt = "it is a controller, and claimed over an hour after the founding"
 	}
 	at.tx.PutRecord(m.record)
-	at.audit(r, eventClaimed, "by key %s from %s", fingerprint(c.key), c.from)
+	at.audit(m.record, eventClaimed, "by key %s from %s", fingerprint(c.key), c.from)
 	return m, nil
+}
+
+// rejoins reports whether a new key may take the place of the machine's claim.
+func (m member) rejoins() bool {
+	return m.Rejoins() && m.record.Generation.Claim.Role == string(site.Worker)
+}
+
+func (m member) wrongTicket(claim *ledger.Claim) *Refusal {
+	mend := "netboot it again for a new ticket"
+	if !m.Diskless() {
+		mend = "undo that edit, or run `rackwake reprovision " + m.Name + "`"
+	}
+	return refuse(Unauthenticated, "the machine is no longer listed as a %s of %s; %s", claim.Role, claim.Cluster, mend)
 }
 
 func (at *moment) contest(r ledger.Record, c credentials) *Refusal {
@@ -164,24 +185,30 @@ func (f *Fleet) deliver(at *moment, m member) (Delivery, *Refusal) {
 	if g.State == ledger.Ready || !first && at.now.Sub(g.Claim.Delivered) >= deliveryWindow {
 		return Delivery{}, refuse(Spent, "this claim has been used; to join again, run `rackwake reprovision %s` and netboot the machine", m.Name)
 	}
-	if drift := m.drift(cluster); drift != "" {
-		return Delivery{}, refuse(Unauthenticated, "%s", drift)
+	if why := m.misplaced(cluster); why != "" {
+		return Delivery{}, refuse(Unauthenticated, "%s", why)
 	}
 	if why := m.awaitsApproval(); why != "" {
 		return Delivery{}, refuse(NotYet, "%s %s", m.Name, why)
+	}
+
+	// A diskless machine's old node goes only for a claim that is trusted.
+	if m.record.Previous != nil {
+		at.retirePrevious(&m)
+		at.tx.PutRecord(m.record)
 	}
 
 	action, waits := at.next(m, cluster)
 	delivery := Delivery{Action: action, APIURL: m.Cluster.APIURL()}
 	switch action {
 	case Init:
-		cluster.Founder = ledger.Founder{Record: m.record.ID, Generation: g.ID}
+		cluster.Founder, cluster.Before = ledger.Founder{Record: m.record.ID, Generation: g.ID}, nil
 	case Join:
 		var err error
 		if delivery.Secret, err = f.unseal(m.Cluster.Name, secretFor(m.Role), cluster.Secrets[secretFor(m.Role)].Sealed); err != nil {
 			return Delivery{}, refuse(NotYet, "the %s secret does not open with this server's keys; publish it again", m.Role)
 		}
-		delivery.APIAddress, delivery.CAHash = at.apiAddress(m, cluster), cluster.CAHash
+		delivery.APIAddress, delivery.CAHash, delivery.Retiring = at.apiAddress(m, cluster), cluster.CAHash, at.retiring(m, cluster)
 	default:
 		return Delivery{}, refuse(NotYet, "%s %s", m.Name, waits)
 	}
@@ -206,7 +233,7 @@ func (at *moment) apiAddress(joiner member, c ledger.Cluster) netip.Addr {
 	for _, machine := range joiner.Cluster.Controllers() {
 		m := at.withRecord(machine)
 		claim := m.record.Generation.Claim
-		if machine == joiner.Machine || claim == nil || claim.Delivered.IsZero() || m.drift(c) != "" {
+		if machine == joiner.Machine || claim == nil || claim.Delivered.IsZero() || m.misplaced(c) != "" {
 			continue
 		}
 		addr := claim.From

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"net/netip"
@@ -37,12 +38,16 @@ func (f *Fleet) parse(c Caller) (credentials, error) {
 	ticket, err := f.Keys.Verify(c.Ticket)
 	switch {
 	case err != nil:
-		return creds, refuse(Unauthenticated, "this server did not sign the ticket; netboot the machine again for a new one")
+		return creds, unsigned()
 	case ticket.Scope != keyring.JoinScope:
 		return creds, refuse(Unauthenticated, "the ticket is not for joining; send the one in /etc/rackwake/ticket")
 	}
 	creds.ticket = &ticket
 	return creds, nil
+}
+
+func unsigned() *Refusal {
+	return refuse(Unauthenticated, "this server did not sign the ticket; netboot the machine again for a new one")
 }
 
 // fingerprint is the start of a key's hash, as the machine shows it on its console.
@@ -73,6 +78,15 @@ func (at *moment) member(r ledger.Record) (member, *Refusal) {
 	return member{machine, r}, nil
 }
 
+// holder returns the machine whose current generation a ticket names.
+func (at *moment) holder(t keyring.Ticket) (member, *Refusal) {
+	r, _ := at.tx.Record(ledger.RecordID(t.Record))
+	if string(r.Generation.ID) != t.Generation {
+		return member{}, refuse(Unauthenticated, "the ticket is of an old generation; netboot the machine again for a new one")
+	}
+	return at.member(r)
+}
+
 // owner returns the machine whose generation is bound to the caller's key. The key
 // is enough, but a ticket that comes with it must be that generation's.
 func (at *moment) owner(c credentials) (member, *Refusal) {
@@ -80,7 +94,7 @@ func (at *moment) owner(c credentials) (member, *Refusal) {
 	if !bound {
 		return member{}, refuse(Unauthenticated, "this key owns no machine; claim a ticket at /v1/join, or after a reprovision netboot the machine again")
 	}
-	if c.ticket != nil && c.ticket.Generation != string(r.Generation.ID) {
+	if c.ticket != nil && c.ticket.Generation != string(cmp.Or(r.Generation.Claim.Ticket, r.Generation.ID)) {
 		return member{}, refuse(Unauthenticated, "the ticket is not of the generation that this key owns; each machine needs a key of its own")
 	}
 	return at.member(r)
@@ -101,17 +115,21 @@ func (f *Fleet) asOwner(caller Caller, decide func(*moment, member) *Refusal) er
 	})
 }
 
-// drift says how a machine's entry has changed since its claim in a way that only
-// a new generation can follow. It is empty if it has not.
-func (m member) drift(c ledger.Cluster) string {
-	switch claim := m.record.Generation.Claim; {
-	case claim == nil:
-		return ""
-	case claim.Cluster != m.Cluster.Name || claim.Role != string(m.Role):
-		return "it claimed as a " + claim.Role + " of " + claim.Cluster + ", and is now listed as a " + string(m.Role) + " of " + m.Cluster.Name +
-			"; undo that edit, or run `rackwake reprovision " + m.Name + "`"
-	case !claim.Delivered.IsZero() && claim.Founding != c.Founding:
-		return "it joined " + claim.Cluster + " before that was started anew; run `rackwake reprovision " + m.Name + "`"
-	}
-	return ""
+// asController is asOwner for a controller that is in its cluster.
+func (f *Fleet) asController(caller Caller, decide func(*moment, member) *Refusal) error {
+	return f.asOwner(caller, func(at *moment, m member) *Refusal {
+		claim := m.record.Generation.Claim
+		switch why := m.misplaced(at.tx.Cluster(m.Cluster.Name)); {
+		case why != "":
+			return refuse(Forbidden, "%s", why)
+		case m.Role != site.Controller:
+			return refuse(Forbidden, "%s is a worker; do this from a controller", m.Name)
+		case claim.Delivered.IsZero():
+			return refuse(Forbidden, "%s is not in the cluster yet; do this once /v1/join has answered 200", m.Name)
+		case claim.From != caller.From:
+			claim.From = caller.From
+			at.tx.PutRecord(m.record)
+		}
+		return decide(at, m)
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/site"
 )
 
@@ -91,32 +90,4 @@ func (f *Fleet) Approve(s Selection, expect string) ([]Approval, error) {
 		return refusal
 	})
 	return approvals, err
-}
-
-// Reprovision starts a new generation of machines, which voids their tickets and
-// keys, and returns their names. With newCluster, their clusters lose their
-// secrets and their pins, and are founded again.
-func (f *Fleet) Reprovision(s Selection, newCluster bool) ([]string, error) {
-	var names []string
-	err := f.change(func(at *moment) *Refusal {
-		members, refusal := at.members(s)
-		cleared := map[string]bool{}
-		for _, m := range members {
-			m.record.Generation = newGeneration(at.now)
-			m.record.Generation.Reprovisioned = at.now
-			at.tx.PutRecord(m.record)
-			at.audit(m.record, eventReprovisioned, "a new generation waits for a netboot")
-			names = append(names, m.Name)
-			if name := m.Cluster.Name; newCluster && !cleared[name] {
-				cleared[name] = true
-				at.tx.PutCluster(name, ledger.Cluster{Founding: at.tx.Cluster(name).Founding + 1})
-				at.audit(ledger.Record{}, eventNewCluster, "%s has lost its secrets and its pin", name)
-			}
-		}
-		return refusal
-	})
-	if err == nil {
-		f.seen.restart(names)
-	}
-	return names, err
 }

@@ -20,7 +20,7 @@ const (
 	Forbidden
 	// Conflict means that the ledger says otherwise.
 	Conflict
-	// Spent means that the claim has been used up.
+	// Spent means that the claim, or the install, has been used up.
 	Spent
 	// NotYet means that the same request may succeed later.
 	NotYet

@@ -76,21 +76,7 @@ func (p *Publication) clean(kind ledger.SecretKind) *Refusal {
 
 // Publish stores a secret that a controller sends.
 func (f *Fleet) Publish(caller Caller, kind ledger.SecretKind, p Publication) error {
-	return f.asOwner(caller, func(at *moment, m member) *Refusal {
-		claim := m.record.Generation.Claim
-		if drift := m.drift(at.tx.Cluster(m.Cluster.Name)); drift != "" {
-			return refuse(Forbidden, "%s", drift)
-		}
-		if m.Role != site.Controller {
-			return refuse(Forbidden, "%s is a worker; publish from a controller", m.Name)
-		}
-		if claim.Delivered.IsZero() {
-			return refuse(Forbidden, "%s is not in the cluster yet; publish once /v1/join has answered 200", m.Name)
-		}
-		if claim.From != caller.From {
-			claim.From = caller.From
-			at.tx.PutRecord(m.record)
-		}
+	return f.asController(caller, func(at *moment, m member) *Refusal {
 		return f.store(at, m.Cluster.Name, m.record, kind, p)
 	})
 }
@@ -117,7 +103,7 @@ func (f *Fleet) store(at *moment, name string, by ledger.Record, kind ledger.Sec
 	}
 	c.CAHash = cmp.Or(c.CAHash, p.CAHash)
 	if c.Founded.IsZero() {
-		c.Founded, c.Secrets = at.now, map[ledger.SecretKind]ledger.Secret{}
+		c.Founded, c.Secrets, c.Before = at.now, map[ledger.SecretKind]ledger.Secret{}, nil
 	}
 	plain, _ := json.Marshal(p.Secret) // strings always encode
 	secret := ledger.Secret{

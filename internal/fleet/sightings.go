@@ -24,7 +24,9 @@ const (
 	StepKernel    Step = "kernel"
 	StepInitramfs Step = "initramfs"
 	StepRootfs    Step = "rootfs"
+	StepInstaller Step = "installer"
 	StepIgnition  Step = "ignition"
+	StepDisk      Step = "disk"
 	StepJoin      Step = "join"
 )
 
@@ -38,6 +40,8 @@ const (
 	maxStrangers = 1024
 	// retryWindow is the time within which a repeat is taken for the same step.
 	retryWindow = time.Minute
+	// returnWindow is the time within which a second netboot counts as coming back.
+	returnWindow = 5 * time.Minute
 )
 
 // A trail is what has been seen of one machine since the server started.
@@ -48,6 +52,20 @@ type trail struct {
 	problem Problem
 	message string
 	events  []ledger.Event
+	// returns counts the times in quick succession that it was sent to its disk, the
+	// last of which was at returned.
+	returns  int
+	returned time.Time
+}
+
+// sawSinceScript reports whether a step was seen in the machine's latest boot.
+func (t trail) sawSinceScript(step Step) bool {
+	for _, e := range slices.Backward(t.events) {
+		if kind := Step(e.Kind); kind == step || kind == StepScript {
+			return kind == step
+		}
+	}
+	return false
 }
 
 type sightings struct {
@@ -74,11 +92,11 @@ func (s *sightings) keepOnly(snapshot *site.Snapshot) {
 }
 
 // restart forgets how far machines had come.
-func (s *sightings) restart(names []string) {
+func (s *sightings) restart(changes []Change) {
 	s.Lock()
 	defer s.Unlock()
-	for _, name := range names {
-		if t := s.trails[name]; t != nil {
+	for _, c := range changes {
+		if t := s.trails[c.Name]; t != nil {
 			*t = trail{addr: t.addr, events: t.events}
 		}
 	}
@@ -141,6 +159,12 @@ func (f *Fleet) Saw(m *site.Machine, from netip.Addr, step Step, detail string) 
 		// A machine that has lost its key gets no further than Ignition, however it goes on.
 		if t.problem != ProblemRebooted || step == StepJoin {
 			t.problem, t.message = "", ""
+		}
+		if step == StepDisk {
+			if now.Sub(t.returned) > returnWindow {
+				t.returns = 0
+			}
+			t.returns, t.returned = t.returns+1, now
 		}
 		// A chainloaded iPXE asks DHCP again, and that is no step back.
 		repeat := step == t.step || step == StepDHCP && t.step == StepLoader

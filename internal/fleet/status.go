@@ -22,6 +22,8 @@ const (
 	ProblemContested  Problem = "contested"
 	ProblemApproval   Problem = "approval"
 	ProblemFailed     Problem = "failed"
+	ProblemDisk       Problem = "disk"
+	ProblemStalled    Problem = "stalled"
 	ProblemRebooted   Problem = "rebooted"
 	ProblemAddress    Problem = "address"
 	ProblemBoot       Problem = "boot"
@@ -48,6 +50,8 @@ type Row struct {
 type Status struct {
 	Rows   []Row        `json:"rows"`
 	Errors problem.List `json:"errors"`
+	// Failed names the machines that have met a failure on their way to ready.
+	Failed []string `json:"failed"`
 }
 
 // Status returns the status of the selected machines.
@@ -58,7 +62,10 @@ func (f *Fleet) Status(s Selection) (Status, error) {
 		var machines []*site.Machine
 		machines, refusal = at.choose(s)
 		for _, m := range machines {
-			status.Rows = append(status.Rows, f.row(at, m))
+			row, failed := f.row(at, m)
+			if status.Rows = append(status.Rows, row); failed && row.State != ledger.Ready {
+				status.Failed = append(status.Failed, m.Name)
+			}
 		}
 		status.Errors = at.Problems.Errors()
 	})
@@ -68,7 +75,8 @@ func (f *Fleet) Status(s Selection) (Status, error) {
 	return status, err
 }
 
-func (f *Fleet) row(at *moment, machine *site.Machine) Row {
+// row returns a machine's row, and whether one of its problems is a failure.
+func (f *Fleet) row(at *moment, machine *site.Machine) (Row, bool) {
 	m := at.withRecord(machine)
 	g, t := m.record.Generation, f.seen.of(machine)
 	row := Row{
@@ -89,28 +97,46 @@ func (f *Fleet) row(at *moment, machine *site.Machine) Row {
 	if m.Broken != nil {
 		add(ProblemBrokenFile, m.Broken.String())
 		row.Message = messages[0]
-		return row
+		return row, true
 	}
 	cluster := at.tx.Cluster(m.Cluster.Name)
 	if g.Claim != nil && g.Claim.Rival != "" {
 		add(ProblemContested, "its ticket was shown again, by "+g.Claim.Rival+", and refused")
 	}
 	add(ProblemApproval, m.awaitsApproval())
-	add(ProblemFailed, g.Failure)
+	add(ProblemFailed, m.failure())
+	add(ProblemDisk, m.guarded())
 	add(t.problem, t.message)
-	add(ProblemDrift, m.drift(cluster))
+	waits := at.waits(m, t, cluster)
+	if waits == "" {
+		add(ProblemStalled, m.stall(t, at.now))
+	}
+	misplaced := m.misplaced(cluster)
+	add(ProblemDrift, cmp.Or(misplaced, m.drift()))
 	if fault, stale := at.Stale(m.Cluster); stale {
 		add(ProblemBrokenFile, "the last good version is in service: "+fault.String())
 	}
-	switch {
-	case g.State == ledger.Armed && t.step == "":
-		add("", "waits for a netboot")
-	case g.State == ledger.Claimed && g.Claim.Delivered.IsZero() && m.awaitsApproval() == "":
-		_, waits := at.next(m, cluster)
-		add("", waits)
-	}
+	add("", waits)
 	row.Message = strings.Join(messages, ". ")
-	return row
+	return row, g.Failure != "" || m.spared() || misplaced != "" || t.problem == ProblemBoot || t.problem == ProblemAddress
+}
+
+// waits says what a machine needs from someone else. It is empty if it needs nothing.
+func (at *moment) waits(m member, t trail, c ledger.Cluster) string {
+	switch g := m.record.Generation; {
+	case g.State == ledger.Armed && t.step == "" && m.mayWipe(at.now):
+		return "waits for a netboot, which wipes " + string(m.Disk)
+	case g.State == ledger.Armed && t.step == "" && !m.spared() && !m.stopped():
+		return "waits for a netboot"
+	case g.State != ledger.Claimed || m.awaitsApproval() != "":
+		return ""
+	case g.Claim.Delivered.IsZero():
+		_, waits := at.next(m, c)
+		return waits
+	case at.retiring(m, c):
+		return "waits for a controller to remove its old node"
+	}
+	return ""
 }
 
 // addressOf returns the best-founded of a machine's addresses.

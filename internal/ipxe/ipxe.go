@@ -51,12 +51,18 @@ type Live struct {
 	MAC    mac.Addr
 	Name   string
 	OS     string // the release's folder in assets
+	Config string // the URL of its Ignition
 	Args   []Word
 }
 
 // Script returns the script that boots l.
 func (l Live) Script() []byte {
 	return run("live.ipxe", l)
+}
+
+// Disk returns a script that sends a machine on to its disk.
+func Disk(name string) []byte {
+	return run("disk.ipxe", name)
 }
 
 // Hold returns a script that shows why a machine cannot boot and asks again.

@@ -10,8 +10,13 @@ import (
 // A Scope is what a ticket is good for.
 type Scope string
 
-// JoinScope is that of a ticket which can claim a generation.
-const JoinScope Scope = "join"
+// The scopes.
+const (
+	// JoinScope is that of a ticket which can claim a generation.
+	JoinScope Scope = "join"
+	// InstallScope is that of a ticket which can report on one attempt to install.
+	InstallScope Scope = "install"
+)
 
 // A Ticket says that the server gave a config to one generation of a machine.
 type Ticket struct {
@@ -21,6 +26,15 @@ type Ticket struct {
 	Generation string    `json:"generation"`
 	Scope      Scope     `json:"scope"`
 	Expires    time.Time `json:"-"`
+
+	// Domain and Digest describe the config that holds a join ticket.
+	Domain string `json:"domain,omitempty"`
+	Digest string `json:"digest,omitempty"`
+	// Attempt, NIC and Disk say which boot of which machine holds an install ticket,
+	// and where it is to write.
+	Attempt string `json:"attempt,omitempty"`
+	NIC     string `json:"nic,omitempty"`
+	Disk    string `json:"disk,omitempty"`
 }
 
 type ticketClaims struct {

@@ -26,6 +26,8 @@ type Cluster struct {
 	Founder Founder               `json:"founder,omitzero"`
 	CAHash  string                `json:"ca_hash,omitempty"`
 	Secrets map[SecretKind]Secret `json:"secrets,omitempty"`
+	// Before is the cluster that this one replaces, for as long as that can be undone.
+	Before *Cluster `json:"before,omitempty"`
 }
 
 // A Founder is one generation of one machine.

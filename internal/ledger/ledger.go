@@ -12,8 +12,9 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// format is the version of the layout that this release writes.
-const format = 1
+// format is the version of the layout that this release writes. So far each format
+// has only added to the last, so an older ledger needs no more than the new number.
+const format = 2
 
 // A Ledger is an open ledger file. Only one process can have it open.
 type Ledger struct {
@@ -44,7 +45,7 @@ func Open(path string) (l *Ledger, err error) {
 
 func (l *Ledger) prepare() error {
 	return l.Update(func(tx *Tx) error {
-		for _, name := range []string{string(meta), string(records), string(owners), string(clusters), string(leases), string(lessees), string(events)} {
+		for _, name := range []string{string(meta), string(records), string(owners), string(clusters), string(leases), string(lessees), string(retired), string(events)} {
 			if _, err := tx.bolt.CreateBucketIfNotExists([]byte(name)); err != nil {
 				return err
 			}

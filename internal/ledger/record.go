@@ -22,9 +22,11 @@ type State string
 
 // The states, in order.
 const (
-	Armed   State = "armed"
-	Claimed State = "claimed"
-	Ready   State = "ready"
+	Armed      State = "armed"
+	Installing State = "installing"
+	Installed  State = "installed"
+	Claimed    State = "claimed"
+	Ready      State = "ready"
 )
 
 // A Record is all that is kept about one machine.
@@ -36,6 +38,8 @@ type Record struct {
 	Listed time.Time  `json:"listed"`
 
 	Generation Generation `json:"generation"`
+	// Previous is the generation that the machine still runs, until the new one begins.
+	Previous *Generation `json:"previous,omitempty"`
 }
 
 // A Generation is what reprovision starts anew.
@@ -45,17 +49,56 @@ type Generation struct {
 	Since time.Time    `json:"since"`
 	// Reprovisioned is when the operator started it. It is zero for the first.
 	Reprovisioned time.Time `json:"reprovisioned,omitzero"`
+	// NewCluster says that the operator started its cluster anew with it.
+	NewCluster bool `json:"new_cluster,omitempty"`
+	// Replaces is the node that its predecessor was.
+	Replaces Node `json:"replaces,omitzero"`
+	// Entry is what the cluster file said when the machine got its config.
+	Entry   *Entry  `json:"entry,omitempty"`
+	Install Install `json:"install,omitzero"`
 	// Failure is what the machine last reported, until its next success.
 	Failure string `json:"failure,omitempty"`
 	Claim   *Claim `json:"claim,omitempty"`
 }
 
+// An Entry is what a machine was built from.
+type Entry struct {
+	Name      string     `json:"name"`
+	Domain    string     `json:"domain"`
+	MACs      []mac.Addr `json:"macs"`
+	Disk      string     `json:"disk,omitempty"`
+	OSVersion string     `json:"os_version"`
+	Digest    string     `json:"digest"`
+}
+
+// An Install is how a generation's attempts to get on its disk have gone.
+type Install struct {
+	Permit Permit `json:"permit,omitzero"`
+	// Attempt names the last one that reported, and Running says that it has not ended.
+	Attempt  string `json:"attempt,omitempty"`
+	Running  bool   `json:"running,omitempty"`
+	Failures int    `json:"failures,omitempty"`
+	// Spared is the disk that the guard refused, and Found what it holds.
+	Spared string `json:"spared,omitempty"`
+	Found  string `json:"found,omitempty"`
+}
+
+// A Permit lifts the guard for one disk. The zero value lifts none.
+type Permit struct {
+	Disk string `json:"disk"`
+	// Until is zero once an install has begun on the disk.
+	Until time.Time `json:"until,omitzero"`
+}
+
 // A Claim binds a generation to the first key that showed its ticket.
 type Claim struct {
 	Key KeyHash `json:"key"`
-	// Cluster and Role are those of the ticket.
+	// Ticket is the generation that its ticket names, if that is an earlier one.
+	Ticket GenerationID `json:"ticket,omitempty"`
+	// Cluster, Role and Domain are those of the ticket.
 	Cluster string     `json:"cluster"`
 	Role    string     `json:"role"`
+	Domain  string     `json:"domain,omitempty"`
 	From    netip.Addr `json:"from,omitzero"`
 	// Doubt says why this claim needs approval whatever the cluster file says.
 	Doubt    string `json:"doubt,omitempty"`
@@ -100,4 +143,12 @@ func (tx *Tx) PutRecord(r Record) {
 		owners.put(tx, string(claim.Key), r.ID)
 	}
 	records.put(tx, string(r.ID), r)
+}
+
+// DeleteRecord drops r, and so its key.
+func (tx *Tx) DeleteRecord(r Record) {
+	if claim := r.Generation.Claim; claim != nil {
+		owners.delete(tx, string(claim.Key))
+	}
+	records.delete(tx, string(r.ID))
 }

@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"iter"
@@ -33,6 +34,7 @@ const (
 	clusters table[Cluster]  = "clusters" // by name
 	leases   table[Lease]    = "leases"   // by address
 	lessees  table[string]   = "lessees"  // the address, by MAC
+	retired  table[Retiree]  = "retired"  // by cluster and node
 	events   table[Event]    = "events"   // by sequence number
 )
 
@@ -67,6 +69,18 @@ func (t table[T]) backward(tx *Tx) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		cursor := t.bucket(tx).Cursor()
 		for key, data := cursor.Last(); key != nil; key, data = cursor.Prev() {
+			if value, ok := t.decode(tx, data); !ok || !yield(value) {
+				return
+			}
+		}
+	}
+}
+
+// under yields the values whose keys have a prefix.
+func (t table[T]) under(tx *Tx, prefix string) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		cursor := t.bucket(tx).Cursor()
+		for key, data := cursor.Seek([]byte(prefix)); bytes.HasPrefix(key, []byte(prefix)); key, data = cursor.Next() {
 			if value, ok := t.decode(tx, data); !ok || !yield(value) {
 				return
 			}

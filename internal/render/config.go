@@ -2,6 +2,7 @@ package render
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/base64"
 	"io/fs"
 	"slices"
@@ -22,6 +23,7 @@ type Config struct {
 	newest Part // the first with the highest spec
 	// head and tail are the JSON before and after the machine's own files.
 	head, tail []byte
+	sum        [sha256.Size]byte
 }
 
 // An OwnPath is a file that Rackwake writes for each machine, and so no snippet
@@ -35,6 +37,8 @@ const (
 	URLPath      OwnPath = "/etc/rackwake/url"
 	CAPath       OwnPath = "/etc/rackwake/ca.pem"
 	TicketPath   OwnPath = "/etc/rackwake/ticket"
+	// InstallerPath starts coreos-installer, on a live system.
+	InstallerPath OwnPath = "/etc/coreos/installer.d/50-rackwake.yaml"
 	// keyPath is written by the machine. From a snippet, it would be a key that
 	// anyone can download.
 	keyPath OwnPath = "/etc/rackwake/key"
@@ -54,6 +58,11 @@ func (c *Config) Spec() semver.Version {
 	return c.newest.spec
 }
 
+// Sum returns a hash of all that c holds.
+func (c *Config) Sum() [sha256.Size]byte {
+	return c.sum
+}
+
 func (c *Config) encode() problem.List {
 	var problems problem.List
 	at := c.parts[len(c.parts)-1].place(1)
@@ -70,6 +79,7 @@ func (c *Config) encode() problem.List {
 	case len(text) > MaxSize:
 		problems.Errorf(at, "with this snippet the config is larger than the limit of %d MiB; serve large files from assets/ and name them with source", MaxSize>>20)
 	}
+	c.sum = sha256.Sum256(text)
 	c.head, c.tail, _ = bytes.Cut(text, []byte(gap))
 	return problems
 }

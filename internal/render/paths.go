@@ -58,6 +58,9 @@ func (c *checker) checkPaths() {
 			c.errorf(about, "%s and %s (%s) are one path on Fedora CoreOS; spell them alike", n.Path, other, c.places(entry{nodeEntry, other})[0])
 		}
 		written[onDisk(n.Path)] = n.Path
+		if dir := path.Dir(string(InstallerPath)); n.Path == dir || below(n.Path, dir) {
+			c.errorf(about, "a file in %s starts an install that no guard watches; remove it, and use install_disk", dir)
+		}
 		if target, isLink := varLinks[n.Path]; isLink {
 			c.errorf(about, "%s is a link on Fedora CoreOS; write %s", n.Path, target)
 		} else if !c.writable(onDisk(n.Path)) {

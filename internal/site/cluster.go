@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/problem"
+	"github.com/rackwake/rackwake/internal/render"
 )
 
 // A Role is what a machine is to its cluster.
@@ -44,6 +45,8 @@ type Cluster struct {
 	APIName   string
 	TicketTTL time.Duration
 	Approve   Approval
+	// RejoinOnBoot lets a diskless worker start a new generation by itself.
+	RejoinOnBoot bool
 	// Machines has the controllers first.
 	Machines []*Machine
 
@@ -52,6 +55,8 @@ type Cluster struct {
 	podCIDR, serviceCIDR netip.Prefix
 	sshKeys              []string
 	vars                 vars
+	// installer is nil if every machine is diskless.
+	installer *render.Config
 
 	// kubernetes says whether the profile runs Kubernetes.
 	kubernetes bool

@@ -22,7 +22,8 @@ const maxMachines = 100_000
 type clusterFile struct {
 	*decoder
 	*Cluster
-	diskless     bool
+	medium       medium
+	lacksDisk    bool
 	kernelArgs   []ipxe.Word
 	roleSnippets map[Role][]snippetRef
 }
@@ -40,22 +41,18 @@ var clusterKeys = keys[*clusterFile]{
 	"kubernetes_version": func(c *clusterFile, f field) {
 		c.kubernetesVersion = "v" + strings.TrimPrefix(one(c.decoder, f, parseKubernetes), "v")
 	},
-	"pod_cidr":           func(c *clusterFile, f field) { c.podCIDR = one(c.decoder, f, parseCIDR) },
-	"service_cidr":       func(c *clusterFile, f field) { c.serviceCIDR = one(c.decoder, f, parseCIDR) },
-	"k8s_domain_name":    func(c *clusterFile, f field) { c.APIName = one(c.decoder, f, ParseHost) },
-	"networking":         (*clusterFile).readNetworking,
-	"diskless":           func(c *clusterFile, f field) { c.diskless = one(c.decoder, f, parseBool) },
-	"install_disk":       func(c *clusterFile, f field) { c.refuseInstall(f) },
-	"ssh_authorized_key": (*clusterFile).readSSHKeys,
-	"kernel_args":        func(c *clusterFile, f field) { c.kernelArgs = c.readKernelArgs(f) },
-	"vars":               func(c *clusterFile, f field) { c.vars = c.readVars(f.value) },
-	"ticket_ttl":         func(c *clusterFile, f field) { c.TicketTTL = one(c.decoder, f, ParseDuration) },
-	"approve":            func(c *clusterFile, f field) { c.Approve = one(c.decoder, f, parseApproval) },
-	"rejoin_on_boot": func(c *clusterFile, f field) {
-		if one(c.decoder, f, parseBool) {
-			c.refuseKey(f)
-		}
-	},
+	"pod_cidr":            func(c *clusterFile, f field) { c.podCIDR = one(c.decoder, f, parseCIDR) },
+	"service_cidr":        func(c *clusterFile, f field) { c.serviceCIDR = one(c.decoder, f, parseCIDR) },
+	"k8s_domain_name":     func(c *clusterFile, f field) { c.APIName = one(c.decoder, f, ParseHost) },
+	"networking":          (*clusterFile).readNetworking,
+	"diskless":            func(c *clusterFile, f field) { c.medium.readDiskless(c.decoder, f) },
+	"install_disk":        func(c *clusterFile, f field) { c.medium.readDisk(c.decoder, f) },
+	"ssh_authorized_key":  (*clusterFile).readSSHKeys,
+	"kernel_args":         func(c *clusterFile, f field) { c.kernelArgs = c.readKernelArgs(f) },
+	"vars":                func(c *clusterFile, f field) { c.vars = c.readVars(f.value) },
+	"ticket_ttl":          func(c *clusterFile, f field) { c.TicketTTL = one(c.decoder, f, ParseDuration) },
+	"approve":             func(c *clusterFile, f field) { c.Approve = one(c.decoder, f, parseApproval) },
+	"rejoin_on_boot":      func(c *clusterFile, f field) { c.RejoinOnBoot = one(c.decoder, f, parseBool) },
 	"controller_snippets": func(c *clusterFile, f field) { c.roleSnippets[Controller] = c.readSnippets(f) },
 	"worker_snippets":     func(c *clusterFile, f field) { c.roleSnippets[Worker] = c.readSnippets(f) },
 	"controllers":         later,
@@ -83,6 +80,7 @@ func readCluster(in *inputs, file string) (*Cluster, problem.List) {
 		return c.Cluster, c.problems
 	}
 	given := clusterKeys.decode(c.decoder, root, "a cluster file", c)
+	c.medium.check(c.decoder)
 	c.readMachines(given["controllers"], Controller)
 	c.readMachines(given["workers"], Worker)
 	c.perMachine(given["snippets"], func(m *Machine, f field) { m.snippets = slices.Concat(m.snippets, c.readSnippets(f)) })
@@ -106,8 +104,8 @@ func (c *clusterFile) complete(given map[string]field) {
 	if missing("os_version") {
 		c.problems.Errorf(top, "os_version is missing; pin a Fedora CoreOS release, as in `os_version: 44.20260707.3.1`")
 	}
-	if !c.diskless && missing("install_disk") {
-		c.problems.Errorf(top, "machines can only run from memory in this release; add `diskless: true`")
+	if c.RejoinOnBoot && !slices.ContainsFunc(c.Machines, (*Machine).Rejoins) {
+		c.problems.Warnf(c.at(given["rejoin_on_boot"].key), "rejoin_on_boot is for diskless workers, and this file lists none; remove it")
 	}
 	if missing("ssh_authorized_key") {
 		c.problems.Warnf(top, "ssh_authorized_key is missing, so only a snippet can let anyone log in; add your public key")
@@ -195,10 +193,6 @@ func (d *decoder) readKernelArgs(f field) []ipxe.Word {
 		}
 	}
 	return slices.Concat(many(d, f, parseKernelArgs)...)
-}
-
-func (d *decoder) refuseInstall(f field) {
-	d.errorf(f.key, "this release cannot install to a disk; remove install_disk and set `diskless: true`")
 }
 
 func (d *decoder) refuseKey(f field) {

@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"fmt"
 	"io/fs"
 	"slices"
@@ -61,6 +62,7 @@ type compiler struct {
 	cluster    *Cluster
 	snippets   map[snippetRef]*snippet
 	configs    map[string]*built
+	installer  *built
 	partIDs    map[render.Part]int
 	problems   problem.List
 	said       map[problem.Problem]bool
@@ -115,18 +117,28 @@ func (c *compiler) render(m *Machine, refs []snippetRef) {
 		c.configs[key] = c.merge(parts)
 	}
 	merged := c.configs[key]
-	if key += fmt.Sprint(m.KernelArgs); c.configs[key] == nil {
-		c.configs[key] = c.checkLive(merged, m)
+	if m.Diskless() {
+		if key += fmt.Sprint(m.KernelArgs); c.configs[key] == nil {
+			c.configs[key] = c.checkLive(merged, m)
+		}
+		m.Broken = c.configs[key].fault
+	} else {
+		m.Broken = cmp.Or(merged.fault, c.buildInstaller(m).fault)
 	}
-	if m.Broken = c.configs[key].fault; m.Broken == nil {
+	if m.Broken == nil {
 		m.config = merged.config
 	}
 }
 
-func (c *compiler) merge(parts []render.Part) *built {
-	if keys := c.cluster.sshKeys; keys != nil {
-		parts = slices.Insert(parts, 0, render.SSHKeys(c.cluster.sshKeysAt, keys))
+func (c *compiler) withSSHKeys(parts []render.Part) []render.Part {
+	if c.cluster.sshKeys == nil {
+		return parts
 	}
+	return slices.Insert(parts, 0, render.SSHKeys(c.cluster.sshKeysAt, c.cluster.sshKeys))
+}
+
+func (c *compiler) merge(parts []render.Part) *built {
+	parts = c.withSSHKeys(parts)
 	var problems problem.List
 	var config *render.Config
 	if len(parts) > 0 {

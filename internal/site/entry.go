@@ -12,6 +12,7 @@ import (
 type entry struct {
 	*decoder
 	*Machine
+	medium *medium
 }
 
 var machineKeys = keys[entry]{
@@ -41,7 +42,8 @@ var machineKeys = keys[entry]{
 	"arch":         func(e entry, f field) { e.Arch = one(e.decoder, f, parseArch) },
 	"kernel_args":  func(e entry, f field) { e.KernelArgs = slices.Concat(e.KernelArgs, e.readKernelArgs(f)) },
 	"vars":         func(e entry, f field) { e.vars = e.readVars(f.value) },
-	"install_disk": func(e entry, f field) { e.refuseInstall(f) },
+	"install_disk": func(e entry, f field) { e.medium.readDisk(e.decoder, f) },
+	"diskless":     func(e entry, f field) { e.medium.readDiskless(e.decoder, f) },
 	"bmc":          func(e entry, f field) { e.refuseKey(f) },
 	"loader":       func(e entry, f field) { e.refuseKey(f) },
 }
@@ -68,7 +70,9 @@ func (c *clusterFile) readMachines(f field, role Role) {
 			Role: role, Arch: AMD64, Cluster: c.Cluster, Place: c.at(item),
 			KernelArgs: c.kernelArgs, snippets: c.roleSnippets[role],
 		}
-		given := machineKeys.decode(c.decoder, item, "a machine", entry{c.decoder, m})
+		var own medium
+		given := machineKeys.decode(c.decoder, item, "a machine", entry{c.decoder, m, &own})
+		m.Disk = c.chooseDisk(own, m)
 		for _, key := range []string{"name", "mac", "domain"} {
 			if f := given[key]; f.key == nil || len(list(f.value)) == 0 {
 				c.errorf(item, "this machine has no %s; add one", key)

@@ -1,6 +1,8 @@
 package site
 
 import (
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"net/netip"
 	"strings"
@@ -27,6 +29,7 @@ type Machine struct {
 	MACs    []mac.Addr
 	IP      netip.Addr // zero if it has no fixed address
 	Arch    Arch
+	Disk    Disk
 	Role    Role
 	Cluster *Cluster
 	Place   problem.Place
@@ -50,10 +53,24 @@ func (m *Machine) Release() Release {
 	return Release{m.Cluster.OSStream, m.Cluster.OSVersion, m.Arch, m.Cluster.osVersionAt}
 }
 
-// BootScript returns the iPXE script of a machine that is not broken, for the
-// server at a base URL.
+// Rejoins reports whether the machine may start a new generation by booting.
+func (m *Machine) Rejoins() bool {
+	return m.Cluster.RejoinOnBoot && m.Role == Worker && m.Diskless()
+}
+
+// BootScript returns the iPXE script that boots the live system on a machine that
+// is not broken, for the server at a base URL. On a machine with a disk, that is
+// the installer.
 func (m *Machine) BootScript(server string, nic mac.Addr) []byte {
-	return ipxe.Live{Server: server, MAC: nic, Name: m.Name, OS: m.Release().Path(), Args: m.KernelArgs}.Script()
+	config := server + "/ignition/installer?mac=" + nic.Hyphens()
+	if m.Diskless() {
+		config = ignitionURL(server, nic)
+	}
+	return ipxe.Live{Server: server, MAC: nic, Name: m.Name, OS: m.Release().Path(), Config: config, Args: m.KernelArgs}.Script()
+}
+
+func ignitionURL(server string, nic mac.Addr) string {
+	return server + "/ignition?mac=" + nic.Hyphens()
 }
 
 // Config returns the config that a machine shares with others like it, or nil if
@@ -65,22 +82,35 @@ func (m *Machine) Config() *render.Config {
 // Ignition returns the config of a machine that is not broken, with the files
 // that only a server can add.
 func (m *Machine) Ignition(fromServer ...render.File) []byte {
-	return m.config.JSON(append([]render.File{
-		{Path: render.HostnamePath, Mode: 0o644, Contents: []byte(m.Domain + "\n")},
-		{Path: render.EnvPath, Mode: 0o644, Contents: m.env()},
-	}, fromServer...))
+	return m.config.JSON(m.ownFiles(fromServer))
 }
 
-// env is read by systemd and by shells. Every value was parsed into a form that
-// holds no quote and no line break.
-func (m *Machine) env() []byte {
-	c := m.Cluster
-	var text []byte
-	for _, pair := range [][2]string{
-		{"CLUSTER", c.Name},
+// Digest changes with the config and the settings of a machine that is not broken,
+// but not with what names it.
+func (m *Machine) Digest() string {
+	shared := m.config.Sum()
+	sum := sha256.Sum256(fmt.Append(m.appendSettings(shared[:]), m.KernelArgs))
+	return hex.EncodeToString(sum[:8])
+}
+
+func (m *Machine) ownFiles(fromServer []render.File) []render.File {
+	env := appendEnv(nil, [][2]string{
+		{"CLUSTER", m.Cluster.Name},
 		{"NAME", m.Name},
 		{"DOMAIN", m.Domain},
 		{"ROLE", string(m.Role)},
+		{"INSTALL_DISK", string(m.Disk)},
+	})
+	return append([]render.File{
+		{Path: render.HostnamePath, Mode: 0o644, Contents: []byte(m.Domain + "\n")},
+		{Path: render.EnvPath, Mode: 0o644, Contents: m.appendSettings(env)},
+	}, fromServer...)
+}
+
+func (m *Machine) appendSettings(env []byte) []byte {
+	c := m.Cluster
+	return appendEnv(env, [][2]string{
+		{"ARCH", string(m.Arch)},
 		{"API_URL", c.APIURL()},
 		{"KUBERNETES_VERSION", c.kubernetesVersion},
 		{"NETWORKING", c.networking},
@@ -88,8 +118,14 @@ func (m *Machine) env() []byte {
 		{"SERVICE_CIDR", c.serviceCIDR.String()},
 		{"NODE_LABELS", strings.Join(m.labels, ",")},
 		{"NODE_TAINTS", strings.Join(m.taints, ",")},
-	} {
-		text = fmt.Appendf(text, "RACKWAKE_%s='%s'\n", pair[0], pair[1])
+	})
+}
+
+// appendEnv writes lines that both systemd and shells read. Every value was parsed
+// into a form that holds no quote and no line break.
+func appendEnv(env []byte, pairs [][2]string) []byte {
+	for _, pair := range pairs {
+		env = fmt.Appendf(env, "RACKWAKE_%s='%s'\n", pair[0], pair[1])
 	}
-	return text
+	return env
 }

@@ -104,6 +104,6 @@ func (r *Rig) Row(name string) fleet.Row {
 // Rearm reprovisions machines.
 func (r *Rig) Rearm(newCluster bool, names ...string) {
 	r.t.Helper()
-	_, err := r.Reprovision(fleet.Selection{Names: names}, newCluster)
+	_, err := r.Reprovision(fleet.Order{Selection: fleet.Selection{Names: names}, NewCluster: newCluster})
 	OK(r.t, err)
 }

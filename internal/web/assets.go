@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/problem"
 	"github.com/rackwake/rackwake/internal/site"
 )
 
@@ -16,6 +17,20 @@ var osSteps = map[string]fleet.Step{
 }
 
 func (h handlers) asset(w http.ResponseWriter, r *http.Request) {
+	if !h.serveAsset(w, r) {
+		http.NotFound(w, r)
+	}
+}
+
+// trustedAsset is asset on the TLS listener, for the programs that a profile runs.
+func (h handlers) trustedAsset(w http.ResponseWriter, r *http.Request) {
+	if !h.serveAsset(w, r) {
+		writeError(w, http.StatusNotFound, "the server has no "+problem.Printable(r.URL.Path[1:])+"; run `rackwake fetch` there")
+	}
+}
+
+// serveAsset reports whether there is such a file. If not, it writes nothing.
+func (h handlers) serveAsset(w http.ResponseWriter, r *http.Request) bool {
 	name := strings.TrimPrefix(r.URL.Path, "/assets/")
 	file, info, err := site.OpenAsset(h.fleet.Dirs.Assets, name)
 	if m := h.fleet.At(peer(r)); m != nil {
@@ -27,10 +42,10 @@ func (h handlers) asset(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	if err != nil {
-		http.NotFound(w, r)
-		return
+		return false
 	}
 	defer file.Close()
 	// w must not be wrapped: without its ReadFrom there is no sendfile.
 	http.ServeContent(w, r, name, info.ModTime(), file)
+	return true
 }

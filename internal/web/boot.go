@@ -40,6 +40,15 @@ func (h handlers) ignition(w http.ResponseWriter, r *http.Request) {
 	h.send(w, r, "application/json", config, err)
 }
 
+func (h handlers) installer(w http.ResponseWriter, r *http.Request) {
+	var config []byte
+	nic, err := queryMAC(r)
+	if err == nil {
+		config, err = h.fleet.Installer(nic, peer(r))
+	}
+	h.send(w, r, "application/json", config, err)
+}
+
 func queryMAC(r *http.Request) (mac.Addr, error) {
 	nic, err := mac.Parse(r.URL.Query().Get("mac"))
 	if err != nil {

@@ -39,6 +39,21 @@ func (h handlers) secret(w http.ResponseWriter, r *http.Request) {
 	}
 }
 
+func (h handlers) retired(w http.ResponseWriter, r *http.Request) {
+	list, err := h.fleet.Retired(caller(r))
+	if err != nil {
+		h.refuse(w, r, err)
+		return
+	}
+	writeJSON(w, http.StatusOK, struct {
+		Retired []fleet.Retiree `json:"retired"`
+	}{list})
+}
+
+func (h handlers) removed(w http.ResponseWriter, r *http.Request) {
+	h.done(w, r, h.fleet.Removed(caller(r), ledger.GenerationID(chi.URLParam(r, "generation"))))
+}
+
 func (h handlers) done(w http.ResponseWriter, r *http.Request, err error) {
 	if err != nil {
 		h.refuse(w, r, err)

@@ -32,6 +32,9 @@ const (
 // pair has two controllers, node1 and node4, and the workers node2 and node3.
 var pair = strings.Replace(Lab, "workers:", "  - {name: node4, mac: 52-54-00-00-00-04, domain: node4}\nworkers:", 1) + "k8s_domain_name: api.example.com\n"
 
+// trio has a third controller, node5.
+var trio = strings.Replace(pair, "workers:", "  - {name: node5, mac: 52-54-00-00-00-05, domain: node5}\nworkers:", 1)
+
 // A node is a client with a key of its own. Its number is also its address.
 type node struct {
 	t           *testing.T
@@ -88,6 +91,14 @@ func (n node) join(want int) string {
 func (n node) report(want int, body string) {
 	n.t.Helper()
 	n.expect(want, "POST", "/v1/report", body)
+}
+
+// joinUp takes a node all the way to ready.
+func (n node) joinUp() node {
+	n.t.Helper()
+	n.join(200)
+	n.report(204, `{"state": "ready"}`)
+	return n
 }
 
 func (n node) publish(want int, kind, body string) {
@@ -320,10 +331,10 @@ func TestOnlyOneFounder(t *testing.T) {
 	Equal(t, "repeated", first.join(200), initReply)
 
 	// The founder's replacement joins the cluster that there is.
-	r.Edit(Files{"groups/lab.yaml": pair})
+	r.Edit(Files{"groups/lab.yaml": trio})
 	first.publish(204, "controller", controlSecret)
-	second.join(200)
-	second.report(204, `{"state": "ready"}`)
+	second.joinUp()
+	newNode(t, r, "node5", 5).joinUp()
 	r.Rearm(false, "node1")
 	Contains(t, newNode(t, r, "node1", 11).join(200), `"action":"join"`, `"api_address":"10.77.0.4"`)
 

@@ -19,11 +19,12 @@ type handlers struct {
 func Boot(f *fleet.Fleet) http.Handler {
 	h, router := handlers{f}, chi.NewRouter()
 	for pattern, handler := range map[string]http.HandlerFunc{
-		"/healthz":   h.health,
-		"/boot.ipxe": h.chain,
-		"/ipxe":      h.script,
-		"/ignition":  h.ignition,
-		"/assets/*":  h.asset,
+		"/healthz":            h.health,
+		"/boot.ipxe":          h.chain,
+		"/ipxe":               h.script,
+		"/ignition":           h.ignition,
+		"/ignition/installer": h.installer,
+		"/assets/*":           h.asset,
 	} {
 		router.Get(pattern, handler)
 		router.Head(pattern, handler)
@@ -37,7 +38,10 @@ func Join(f *fleet.Fleet) http.Handler {
 	router.Post("/v1/join", h.join)
 	router.Post("/v1/report", h.report)
 	router.Put("/v1/secrets/{kind}", h.secret)
-	const routes = "use POST /v1/join, POST /v1/report or PUT /v1/secrets/KIND"
+	router.Get("/v1/retired", h.retired)
+	router.Delete("/v1/retired/{generation}", h.removed)
+	router.Get("/assets/*", h.trustedAsset)
+	const routes = "use POST /v1/join, POST /v1/report, PUT /v1/secrets/KIND, GET /v1/retired or DELETE /v1/retired/GENERATION"
 	router.NotFound(func(w http.ResponseWriter, _ *http.Request) { writeError(w, http.StatusNotFound, routes) })
 	router.MethodNotAllowed(func(w http.ResponseWriter, _ *http.Request) { writeError(w, http.StatusMethodNotAllowed, routes) })
 	return router

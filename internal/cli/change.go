@@ -1,0 +1,40 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/problem"
+)
+
+// consent is the flag of a command that destroys something.
+type consent struct {
+	Yes bool `short:"y" help:"Do not ask first."`
+}
+
+// ask returns an error unless the operator agrees.
+func (c consent) ask(e *env, question string) error {
+	if c.Yes {
+		return nil
+	}
+	fmt.Fprintf(e.stderr, "%s? [y/N] ", problem.Printable(question))
+	line, err := bufio.NewReader(e.stdin).ReadString('\n')
+	if err != nil {
+		fmt.Fprintln(e.stderr)
+	}
+	if answer := strings.ToLower(strings.TrimSpace(line)); answer != "y" && answer != "yes" {
+		return errors.New("nothing was changed; answer yes, or pass --yes")
+	}
+	return nil
+}
+
+// show prints what a call did to each machine, and passes its error on.
+func (e *env) show(changes []fleet.Change, err error) error {
+	for _, c := range changes {
+		fmt.Fprintf(e.stdout, "%s: %s\n", problem.Printable(c.Name), c.Text)
+	}
+	return err
+}

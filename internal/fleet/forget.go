@@ -1,0 +1,77 @@
+package fleet
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/mac"
+)
+
+// Forget drops the records of machines, listed or not, with their keys and leases. A
+// machine that is still listed starts over as armed, under the guard.
+func (f *Fleet) Forget(s Selection) ([]Change, error) {
+	var changes []Change
+	// No snapshot may be matched to records that are about to go.
+	f.reloading.Lock()
+	defer f.reloading.Unlock()
+	err := f.change(func(at *moment) *Refusal {
+		var listed, unlisted []string
+		for _, name := range s.Names {
+			if _, err := at.Find(name); err == nil {
+				listed = append(listed, name)
+			} else {
+				unlisted = append(unlisted, name)
+			}
+		}
+		if listed != nil || unlisted == nil {
+			members, refusal := at.members(Selection{listed, s.Role})
+			if refusal != nil {
+				return refusal
+			}
+			for _, m := range members {
+				r := m.record
+				at.forget(r)
+				at.tx.PutRecord(ledger.Record{ID: r.ID, Name: r.Name, MACs: r.MACs, Listed: at.now, Generation: newGeneration(at.now)})
+				changes = append(changes, Change{Name: m.Name, Text: "forgotten; it is still listed, so it is armed, and the guard spares a disk that holds data"})
+			}
+		}
+		if unlisted != nil {
+			changes = append(changes, at.forgetUnlisted(unlisted)...)
+		}
+		return nil
+	})
+	if err == nil {
+		f.seen.restart(changes)
+	}
+	return changes, err
+}
+
+func (at *moment) forgetUnlisted(words []string) []Change {
+	orphans := slices.DeleteFunc(slices.Collect(at.tx.Records()), func(r ledger.Record) bool { return at.machines[r.ID] != nil })
+	var changes []Change
+	for _, word := range words {
+		name := strings.ToLower(strings.TrimSpace(word))
+		nic, _ := mac.Parse(name) // zero, which no record has, if it is none
+		change := Change{Name: word, Text: "there is no such record; nothing to forget"}
+		for _, r := range orphans {
+			if entry := r.Generation.Entry; r.Name == name || slices.Contains(r.MACs, nic) || entry != nil && entry.Domain == name {
+				at.forget(r)
+				change.Text = "forgotten"
+			}
+		}
+		changes = append(changes, change)
+	}
+	return changes
+}
+
+func (at *moment) forget(r ledger.Record) {
+	for _, nic := range r.MACs {
+		// The NIC may have gone to another machine since.
+		if lease, has := at.tx.LeaseOf(nic); has && at.ByMAC(nic) == at.machines[r.ID] {
+			at.tx.DeleteLease(lease)
+		}
+	}
+	at.tx.DeleteRecord(r)
+	at.audit(r, eventForgotten, "it was %s", r.Generation.State)
+}

@@ -1,0 +1,46 @@
+package site
+
+import "go.yaml.in/yaml/v3"
+
+// A medium is what a cluster file, or one machine in it, says of where the OS runs.
+type medium struct {
+	disk Disk
+	// diskKey is nil without install_disk.
+	diskKey *yaml.Node
+	// diskless is nil without that key.
+	diskless *bool
+}
+
+func (m *medium) readDisk(d *decoder, f field) {
+	m.disk, m.diskKey = one(d, f, parseDisk), f.key
+}
+
+func (m *medium) readDiskless(d *decoder, f field) {
+	m.diskless = new(one(d, f, parseBool))
+}
+
+func (m *medium) inMemory() bool {
+	return m.diskless != nil && *m.diskless
+}
+
+func (m *medium) check(d *decoder) {
+	if m.diskKey != nil && m.inMemory() {
+		d.errorf(m.diskKey, "install_disk and `diskless: true` rule each other out; remove one")
+	}
+}
+
+// chooseDisk returns a machine's disk. What its own entry says wins over the file.
+func (c *clusterFile) chooseDisk(own medium, m *Machine) Disk {
+	switch own.check(c.decoder); {
+	case own.diskKey != nil || own.inMemory():
+		return own.disk
+	case c.medium.diskKey != nil || c.medium.inMemory() && own.diskless == nil:
+		return c.medium.disk
+	}
+	// One error is enough, as one line at the top mends every machine.
+	if !c.lacksDisk {
+		c.lacksDisk = true
+		c.problems.Errorf(m.Place, "install_disk is missing; name the disk to install on, as in `install_disk: /dev/sda`, or write `diskless: true` to run from memory")
+	}
+	return ""
+}
