@@ -1,0 +1,80 @@
+# shellcheck shell=bash
+# The parts of rackwake-act that every Kubernetes profile needs.
+# shellcheck source=profiles/_kubernetes/lib.sh
+. "${BASH_SOURCE[0]%/*}/lib.sh"
+
+api_name=${RACKWAKE_API_URL#https://}
+api_name=${api_name%:*}
+
+# read_reply sets $reply from stdin, and ends the script if it is too early.
+read_reply() {
+  reply=$(cat)
+  if [[ $(from_reply retiring) == true ]]; then
+    echo "Waiting for a controller to remove this machine's old Node."
+    exit 75
+  fi
+}
+
+from_reply() { jq -r --arg field "$1" '.[$field] // empty' <<<"$reply"; }
+
+start_unit() { systemctl start "$1" || fail_with_log "$1" "$1 failed."; }
+
+# pin_api [ADDRESS] replaces our line for the API's name in /etc/hosts, or removes it.
+pin_api() {
+  local hosts=${RACKWAKE_HOSTS:-/etc/hosts} mark='# written by rackwake'
+  [[ $api_name =~ ^[0-9.]+$|: ]] && return
+  {
+    [[ -z ${1:-} ]] || echo "$1 $api_name $mark"
+    [[ ! -e $hosts ]] || sed "/ $mark\$/d" "$hosts"
+  } >"$hosts.new"
+  chmod 644 "$hosts.new"
+  sync "$hosts.new"
+  mv "$hosts.new" "$hosts"
+  if command -v restorecon >/dev/null; then restorecon "$hosts"; fi
+}
+
+# find_api makes the API's name lead to a running controller. A controller does
+# not ask DNS, which may well answer with the controller itself.
+find_api() {
+  local address
+  address=$(from_reply api_address)
+  [[ $api_name =~ ^[0-9.]+$|: ]] && return
+  if [[ $RACKWAKE_ROLE == controller && -n $address ]]; then
+    pin_api "$address"
+    return
+  fi
+  pin_api
+  if ! getent ahosts "$api_name" >/dev/null; then
+    [[ -n $address ]] || die "$api_name does not resolve, and Rackwake knows no controller's address. Add it to DNS, or change k8s_domain_name."
+    pin_api "$address"
+  fi
+}
+
+# start_upkeep is for a controller whose API is up for good: from here on other
+# machines join it. The first round is waited for, so that its failure is reported.
+start_upkeep() {
+  passed control-plane || pass control-plane
+  start_unit rackwake-upkeep.timer
+  once published start_unit rackwake-upkeep.service
+}
+
+# await_node KUBECONFIG UNIT waits until this machine's Node is Ready, or only
+# registered if no pod network is to come. UNIT is the one that runs the kubelet.
+await_node() {
+  local node lacks deadline=$((SECONDS + ${RACKWAKE_NODE_TIMEOUT:-300}))
+  while :; do
+    if node=$(kube --kubeconfig "$1" get --raw "/api/v1/nodes/$RACKWAKE_DOMAIN" 2>&1); then
+      # A Node of this name may be left from an earlier boot, with its last status.
+      lacks=$(jq -r --arg boot "$(</proc/sys/kernel/random/boot_id)" '
+        (first(.status.conditions[]? | select(.type == "Ready")) // {}) as $ready
+        | if .status.nodeInfo.bootID != $boot then "its status is not from this boot"
+          elif $ready.status == "True" or env.RACKWAKE_NETWORKING == "none" then empty
+          else $ready.message // "it has no status" end' <<<"$node")
+      [[ -n $lacks ]] || return 0
+    else
+      lacks=${node##*$'\n'}
+    fi
+    ((SECONDS < deadline)) || fail_with_log "$2" "The Node $RACKWAKE_DOMAIN is not ready: ${lacks:0:300}."
+    sleep 3
+  done
+}
