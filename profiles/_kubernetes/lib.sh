@@ -1,7 +1,8 @@
 # shellcheck shell=bash
 # What every script of a Kubernetes profile starts with. The profile's own
 # profile.sh, beside this file, exports KUBECONFIG for a controller's kubectl, and
-# sets etcd_ca, etcd_cert and etcd_key if it leaves etcd's members to us.
+# sets etcd_ca, etcd_cert and etcd_key if it leaves etcd's members to us. It sets
+# node_secret_suffix if each Node has a Secret in kube-system that must go with it.
 
 set -euo pipefail
 shopt -s inherit_errexit
