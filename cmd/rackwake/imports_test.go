@@ -11,7 +11,7 @@ import (
 // TestImportsRunOneWay pins which of our packages each may import.
 func TestImportsRunOneWay(t *testing.T) {
 	allowed := map[string]string{
-		"cli":     "admin fetch fleet ledger problem pxe render site web yamldoc",
+		"cli":     "admin fetch fleet kubeconfig ledger problem pxe render site web yamldoc",
 		"fetch":   "site",
 		"admin":   "fleet ledger site",
 		"pxe":     "fleet ipxe mac site",

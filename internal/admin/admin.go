@@ -26,6 +26,8 @@ const (
 	Reprovision Call[fleet.Order, []fleet.Change]      = "/v1/reprovision"
 	Cancel      Call[fleet.Selection, []fleet.Change]  = "/v1/cancel"
 	Forget      Call[fleet.Selection, []fleet.Change]  = "/v1/forget"
+	Kubeconfig  Call[string, fleet.Kubeconfig]         = "/v1/kubeconfig"
+	Backup      Call[struct{}, []byte]                 = "/v1/backup"
 	SetToken    Call[TokenRequest, struct{}]           = "/v1/token"
 )
 
@@ -65,6 +67,8 @@ func Handler(f *fleet.Fleet) http.Handler {
 	Reprovision.handle(a, f.Reprovision)
 	Cancel.handle(a, f.Cancel)
 	Forget.handle(a, f.Forget)
+	Kubeconfig.handle(a, f.Kubeconfig)
+	Backup.handle(a, func(struct{}) ([]byte, error) { return f.Backup() })
 	SetToken.handle(a, func(r TokenRequest) (struct{}, error) {
 		return struct{}{}, f.SetToken(r.Cluster, r.Role, r.Publication)
 	})

@@ -36,6 +36,9 @@ type commands struct {
 	Approve     approveCommand     `cmd:"" group:"Server" help:"Vouch for the key that has claimed a machine, or accept its drift."`
 	Reprovision reprovisionCommand `cmd:"" group:"Server" help:"Install machines again, and have them join again, at their next netboot."`
 	Forget      forgetCommand      `cmd:"" group:"Server" help:"Drop what the ledger knows of machines. Wipes nothing."`
+	Kubeconfig  kubeconfigCommand  `cmd:"" group:"Server" help:"Print or write a cluster's admin kubeconfig."`
+	Backup      backupCommand      `cmd:"" group:"State" help:"Copy the state directory to one file, also while serving."`
+	Restore     restoreCommand     `cmd:"" group:"State" help:"Put a backup in place of the state directory. Stop the server first."`
 	Token       struct {
 		Set tokenSetCommand `cmd:"" help:"Store a join token from stdin, for a control plane that runs elsewhere."`
 	} `cmd:"" group:"Server" help:"Manage join tokens."`

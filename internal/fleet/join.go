@@ -208,7 +208,8 @@ func (f *Fleet) deliver(at *moment, m member) (Delivery, *Refusal) {
 		if delivery.Secret, err = f.unseal(m.Cluster.Name, secretFor(m.Role), cluster.Secrets[secretFor(m.Role)].Sealed); err != nil {
 			return Delivery{}, refuse(NotYet, "the %s secret does not open with this server's keys; publish it again", m.Role)
 		}
-		delivery.APIAddress, delivery.CAHash, delivery.Retiring = at.apiAddress(m, cluster), cluster.CAHash, at.retiring(m, cluster)
+		delivery.APIAddress = at.apiAddress(m.Cluster, m.Machine, cluster, cluster.Secrets[secretFor(m.Role)].From)
+		delivery.CAHash, delivery.Retiring = cluster.CAHash, at.retiring(m, cluster)
 	default:
 		return Delivery{}, refuse(NotYet, "%s %s", m.Name, waits)
 	}
@@ -226,21 +227,21 @@ func (f *Fleet) deliver(at *moment, m member) (Delivery, *Refusal) {
 	return delivery, nil
 }
 
-// apiAddress returns the address of a controller that is in the cluster: if it
-// can, the one that sent the joiner's secret, and otherwise one that is ready.
-func (at *moment) apiAddress(joiner member, c ledger.Cluster) netip.Addr {
+// apiAddress returns the address of a controller that is in the cluster, other than
+// a joiner: if it can, the one at sender, and otherwise the first that is ready.
+func (at *moment) apiAddress(listed *site.Cluster, joiner *site.Machine, c ledger.Cluster, sender netip.Addr) netip.Addr {
 	var best netip.Addr
-	for _, machine := range joiner.Cluster.Controllers() {
+	for _, machine := range listed.Controllers() {
 		m := at.withRecord(machine)
 		claim := m.record.Generation.Claim
-		if machine == joiner.Machine || claim == nil || claim.Delivered.IsZero() || m.misplaced(c) != "" {
+		if machine == joiner || claim == nil || claim.Delivered.IsZero() || m.misplaced(c) != "" {
 			continue
 		}
 		addr := claim.From
 		if machine.IP.IsValid() {
 			addr = machine.IP
 		}
-		if claim.From == c.Secrets[secretFor(joiner.Role)].From {
+		if claim.From == sender {
 			return addr
 		}
 		if !best.IsValid() && m.record.Generation.State == ledger.Ready {

@@ -59,6 +59,10 @@ func (at *moment) plan(o Order) ([]member, []Change, *Refusal) {
 	}
 	var changes []Change
 	for _, m := range members {
+		// The edit that is not in service may be the one that names another disk.
+		if fault, stale := at.Stale(m.Cluster); stale && !m.Diskless() {
+			return nil, nil, refuse(NotYet, "nothing was changed, since the file of %s has an error: %s", m.Name, fault)
+		}
 		text := "armed; waits for a netboot"
 		if !m.Diskless() {
 			text += ", which wipes " + string(m.Disk)

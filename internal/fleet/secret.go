@@ -84,9 +84,9 @@ func (f *Fleet) Publish(caller Caller, kind ledger.SecretKind, p Publication) er
 // SetToken stores a secret for a control plane that runs elsewhere.
 func (f *Fleet) SetToken(cluster string, role site.Role, p Publication) error {
 	return f.change(func(at *moment) *Refusal {
-		c, err := at.Cluster(cluster)
-		if err != nil {
-			return refuse(Unlisted, "%v", err)
+		c, refusal := at.chooseCluster(cluster)
+		if refusal != nil {
+			return refusal
 		}
 		return f.store(at, c.Name, ledger.Record{}, secretFor(role), p)
 	})

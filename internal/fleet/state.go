@@ -65,7 +65,7 @@ func openKeys(path string, l *ledger.Ledger) (*keyring.Keyring, error) {
 		return nil, err
 	}
 	if used {
-		return nil, fmt.Errorf("%s is missing, and the ledger's tickets and secrets depend on it; restore it, or move the whole state directory away to start anew", path)
+		return nil, fmt.Errorf("%s is missing, and the ledger's tickets and secrets depend on it; run `rackwake restore`, or move the whole state directory away to start anew", path)
 	}
 	return keyring.Create(path)
 }

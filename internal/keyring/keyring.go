@@ -72,7 +72,7 @@ func Open(path string) (*Keyring, error) {
 	}
 	k, err := parse(text)
 	if err != nil {
-		return nil, fmt.Errorf("%s is damaged (%w); restore it from a copy of the state directory", path, err)
+		return nil, fmt.Errorf("%s is damaged (%w); put a backup in its place with `rackwake restore`", path, err)
 	}
 	return k, nil
 }

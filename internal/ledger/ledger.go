@@ -5,7 +5,11 @@ package ledger
 import (
 	"errors"
 	"fmt"
+	"io"
+	"io/fs"
+	"os"
 	"runtime/debug"
+	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
@@ -22,25 +26,51 @@ type Ledger struct {
 }
 
 // Open opens the ledger at path, and makes it if there is none.
-func Open(path string) (l *Ledger, err error) {
+func Open(path string) (*Ledger, error) {
+	return open(path, false, (*Ledger).prepare)
+}
+
+// OpenReadOnly opens a ledger that exists, of any format, to copy it.
+func OpenReadOnly(path string) (*Ledger, error) {
+	return open(path, true, func(*Ledger) error { return nil })
+}
+
+func open(path string, readOnly bool, prepare func(*Ledger) error) (l *Ledger, err error) {
 	// bbolt meets a file that was cut short with a fault in its memory map, or a panic.
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer func() {
 		if cause := recover(); cause != nil {
-			l, err = nil, fmt.Errorf("the ledger %s is damaged (%v); restore it from a copy of the state directory", path, cause)
+			l, err = nil, fmt.Errorf("the ledger %s is damaged (%v); put a backup in its place with `rackwake restore`", path, cause)
 		}
 	}()
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Second})
+	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Second, ReadOnly: readOnly})
 	if errors.Is(err, bolterrors.ErrTimeout) {
 		return nil, fmt.Errorf("another server is using %s; stop it, or give this one its own --state-path", path)
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot open the ledger %s: %w", path, err)
 	}
 	l = &Ledger{db}
-	if err := l.prepare(); err != nil {
+	if err := prepare(l); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open the ledger %s: %w", path, err), db.Close())
 	}
 	return l, nil
+}
+
+// Reserve keeps servers from opening the ledger at path, which may be damaged or
+// missing, until release is called.
+func Reserve(path string) (release func(), err error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return func() {}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// This is the lock that bbolt takes.
+	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+		file.Close()
+		return nil, fmt.Errorf("a server is using %s; stop it first", path)
+	}
+	return func() { file.Close() }, nil
 }
 
 func (l *Ledger) prepare() error {
@@ -61,6 +91,17 @@ func (l *Ledger) prepare() error {
 // Close waits for open transactions and releases the file.
 func (l *Ledger) Close() error {
 	return l.db.Close()
+}
+
+// Copy writes the file, as of one moment, to where start says for its size.
+func (l *Ledger) Copy(start func(size int64) (io.Writer, error)) error {
+	return l.db.View(func(tx *bolt.Tx) error {
+		w, err := start(tx.Size())
+		if err == nil {
+			_, err = tx.WriteTo(w)
+		}
+		return err
+	})
 }
 
 // View runs read against one consistent state.

@@ -10,6 +10,9 @@ import (
 	"github.com/rackwake/rackwake/internal/problem"
 )
 
+// ArchiveDir is the folder in the state directory that holds the last good versions.
+const ArchiveDir = "last-good"
+
 // An archive keeps the last good version of each file in the state directory: a
 // small site for each, with the file and all that it names. It is only a
 // fallback, so a copy is checked again when it is used. A nil archive keeps
@@ -19,7 +22,7 @@ type archive struct {
 }
 
 func newArchive(state string) *archive {
-	return &archive{filepath.Join(state, "last-good")}
+	return &archive{filepath.Join(state, ArchiveDir)}
 }
 
 // folder names a file's copy. A cluster file may be called network.yaml too.

@@ -23,7 +23,6 @@ type clusterFile struct {
 	*decoder
 	*Cluster
 	medium       medium
-	lacksDisk    bool
 	kernelArgs   []ipxe.Word
 	roleSnippets map[Role][]snippetRef
 }

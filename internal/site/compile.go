@@ -30,6 +30,7 @@ func compile(in *inputs, file string, translator *render.Translator) *version {
 	v := &version{cluster: cluster, inputs: in}
 	if cluster.Profile != "" && len(cluster.Machines) > 0 {
 		base, more := profileSnippets(in, cluster)
+		problems.Add(warnOfDisklessControllers(cluster))
 		if problems.Add(more); !more.Failed() {
 			c := &compiler{
 				in: in, translator: translator, cluster: cluster,

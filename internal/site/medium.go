@@ -1,6 +1,10 @@
 package site
 
-import "go.yaml.in/yaml/v3"
+import (
+	"go.yaml.in/yaml/v3"
+
+	"github.com/rackwake/rackwake/internal/problem"
+)
 
 // A medium is what a cluster file, or one machine in it, says of where the OS runs.
 type medium struct {
@@ -43,4 +47,14 @@ func (c *clusterFile) chooseDisk(own medium, m *Machine) Disk {
 		c.problems.Errorf(m.Place, "install_disk is missing; name the disk to install on, as in `install_disk: /dev/sda`, or write `diskless: true` to run from memory")
 	}
 	return ""
+}
+
+func warnOfDisklessControllers(c *Cluster) problem.List {
+	var problems problem.List
+	for _, m := range c.Controllers() {
+		if c.kubernetes && m.Diskless() && !c.lacksDisk {
+			problems.Warnf(m.Place, "%s is a diskless Kubernetes controller, so a reboot loses its etcd data; give it an install_disk", m.Name)
+		}
+	}
+	return problems
 }

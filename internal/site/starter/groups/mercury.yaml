@@ -1,8 +1,11 @@
 # One cluster. Put your own machines here, then run `rackwake check`.
 cluster_name: mercury
-profile: plain
+# kubeadm, k3s (experimental), or plain for no Kubernetes.
+profile: kubeadm
 os_version: 44.20260707.3.1
-diskless: true
+kubernetes_version: v1.34.3
+# A disk that holds data is left alone until you run `rackwake reprovision`.
+install_disk: /dev/sda
 
 # Without a key nobody can log in. Paste the line from ~/.ssh/id_ed25519.pub.
 ssh_authorized_key:

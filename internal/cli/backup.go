@@ -1,0 +1,42 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"golang.org/x/term"
+
+	"github.com/rackwake/rackwake/internal/admin"
+	"github.com/rackwake/rackwake/internal/fleet"
+)
+
+// standardStream in place of a file's name means stdin or stdout.
+const standardStream = "-"
+
+type backupCommand struct {
+	File string `arg:"" optional:"" default:"-" help:"Where to write it, with mode 0600. Default: stdout."`
+}
+
+func (c backupCommand) Run(ctx context.Context, e *env) error {
+	if out, ok := e.stdout.(*os.File); ok && c.File == standardStream && term.IsTerminal(int(out.Fd())) {
+		return usagef("a backup is not text; name a file, as in `rackwake backup ~/rackwake.tar.gz`")
+	}
+	backup, err := admin.Backup.Do(ctx, e.server, struct{}{})
+	if errors.Is(err, admin.ErrNoServer) {
+		backup, err = fleet.BackupStopped(e.dirs.State)
+	}
+	if err != nil {
+		return err
+	}
+	if c.File == standardStream {
+		_, err = e.stdout.Write(backup)
+		return err
+	}
+	if err := e.writeSecret(c.File, backup); err != nil {
+		return err
+	}
+	fmt.Fprintf(e.stdout, "Wrote %s. It holds the server's keys, so keep it secret and out of git.\n", c.File)
+	return nil
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/admin"
+	"github.com/rackwake/rackwake/internal/kubeconfig"
+	"github.com/rackwake/rackwake/internal/problem"
+	"github.com/rackwake/rackwake/internal/yamldoc"
+)
+
+type kubeconfigCommand struct {
+	Cluster   string `arg:"" optional:"" help:"Needed if the site has several."`
+	Output    string `short:"o" type:"path" placeholder:"FILE" help:"Put the credential in this file, with mode 0600, and leave the rest of it alone."`
+	ByAddress bool   `help:"Connect to a controller's address, for when the API's name does not resolve."`
+}
+
+func (c kubeconfigCommand) Run(ctx context.Context, e *env) error {
+	published, err := admin.Kubeconfig.Do(ctx, e.server, c.Cluster)
+	if err != nil {
+		return err
+	}
+	toFile := c.Output != "" && c.Output != standardStream
+	text := []byte(published.Text)
+	if toFile || c.ByAddress {
+		credential, err := kubeconfig.Read(text)
+		if err == nil && c.ByAddress {
+			if !published.Address.IsValid() {
+				return errors.New("no controller's address is known; leave out --by-address")
+			}
+			err = credential.UseAddress(published.Address)
+		}
+		if err != nil {
+			return fmt.Errorf("cannot use what the controller published: %w; `rackwake kubeconfig` alone prints it", err)
+		}
+		if toFile {
+			return c.write(e, credential, published.Expires)
+		}
+		text = credential.Text
+	}
+	_, err = fmt.Fprintf(e.stdout, "%s\n", bytes.TrimRight(text, "\n"))
+	return err
+}
+
+func (c kubeconfigCommand) write(e *env, credential *kubeconfig.Credential, expires time.Time) error {
+	old, err := os.ReadFile(c.Output)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	text, problems := yamldoc.Text(c.Output, old)
+	merged, err := credential.MergeInto(text, c.ByAddress)
+	switch {
+	case problems.Failed() || errors.Is(err, kubeconfig.ErrCorrupt):
+		kept := fmt.Sprintf("%s.corrupt-%d", c.Output, time.Now().UnixMilli())
+		if err := e.writeSecret(kept, old); err != nil {
+			return err
+		}
+		fmt.Fprintf(e.stderr, "%s: %v; what it held is now in %s\n", c.Output, kubeconfig.ErrCorrupt, kept)
+		merged = credential.Text
+	case err != nil:
+		return fmt.Errorf("%s was not changed: %w; name another file with --output", c.Output, err)
+	}
+
+	outcome := "wrote"
+	if bytes.Equal(merged, text) {
+		outcome, err = "already has", os.Chmod(c.Output, 0o600)
+	} else {
+		err = e.writeSecret(c.Output, merged)
+	}
+	if err == nil {
+		fmt.Fprintf(e.stdout, "%s: %s the context %s, good until %s\n", c.Output, outcome, problem.Printable(credential.Context()), expires.UTC().Format(time.RFC3339))
+	}
+	return err
+}

@@ -1,0 +1,137 @@
+// Package kubeconfig owns kubectl's file: putting one credential into it while all
+// else stays as it is. It reads and writes no file itself.
+package kubeconfig
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"net"
+	"net/netip"
+	"net/url"
+	"slices"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// ErrCorrupt means that kubectl could not read a file.
+var ErrCorrupt = errors.New("it is not a kubeconfig that kubectl can read")
+
+// A list is one of the three that a kubeconfig has, by the key of its items' bodies.
+type list string
+
+const (
+	clusters list = "cluster"
+	users    list = "user"
+	contexts list = "context"
+)
+
+func (l list) key() string { return string(l) + "s" }
+
+// A file is a parsed kubeconfig, with its comments and its order.
+type file struct {
+	document yaml.Node
+	root     mapping
+}
+
+func parse(text []byte) (*file, error) {
+	var f file
+	// Decoding finds what a tree of nodes lets through, such as a key given twice.
+	var shape struct {
+		Clusters, Users, Contexts []struct {
+			Name                   string
+			Cluster, User, Context map[string]yaml.Node
+		}
+	}
+	if yaml.Unmarshal(text, &f.document) != nil || len(f.document.Content) != 1 || f.document.Decode(&shape) != nil {
+		return nil, ErrCorrupt
+	}
+	if f.root = (mapping{f.document.Content[0]}); f.root.Kind != yaml.MappingNode {
+		return nil, ErrCorrupt
+	}
+	return &f, nil
+}
+
+func (f *file) items(l list) []mapping {
+	var items []mapping
+	for _, n := range f.root.get(l.key()).Content {
+		items = append(items, mapping{n})
+	}
+	return items
+}
+
+// find returns the item that has a name, if there is one.
+func (f *file) find(l list, name string) (mapping, bool) {
+	items := f.items(l)
+	if i := slices.IndexFunc(items, func(item mapping) bool { return item.text("name") == name }); i >= 0 {
+		return items[i], true
+	}
+	return mapping{&yaml.Node{}}, false
+}
+
+func (f *file) add(l list, item mapping) {
+	if len(f.items(l)) == 0 {
+		f.root.set(l.key(), &yaml.Node{Kind: yaml.SequenceNode})
+	}
+	items := f.root.get(l.key())
+	items.Content = append(items.Content, item.Node)
+}
+
+func (f *file) encode() ([]byte, error) {
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent() // as kubectl writes it
+	err := errors.Join(encoder.Encode(&f.document), encoder.Close())
+	return text.Bytes(), err
+}
+
+// A Credential is a kubeconfig that a controller published.
+type Credential struct {
+	// Text is all of it.
+	Text []byte
+	// file is Text, and items has its current context with that one's cluster and user.
+	file  *file
+	items map[list]mapping
+}
+
+// Read parses a published kubeconfig.
+func Read(text []byte) (*Credential, error) {
+	f, err := parse(text)
+	if err != nil {
+		return nil, err
+	}
+	context, found := f.find(contexts, f.root.text("current-context"))
+	if all := f.items(contexts); !found && len(all) > 0 {
+		context = all[0]
+	}
+	c := &Credential{text, f, map[list]mapping{contexts: context}}
+	for _, l := range []list{clusters, users} {
+		if c.items[l], found = f.find(l, context.body(contexts).text(string(l))); !found {
+			return nil, fmt.Errorf("it has no context with a %s", l)
+		}
+	}
+	toBlockStyle(&f.document)
+	return c, nil
+}
+
+// Context is the name of the credential's context.
+func (c *Credential) Context() string {
+	return c.items[contexts].text("name")
+}
+
+// UseAddress has clients connect to an address, and still check the API's name.
+func (c *Credential) UseAddress(addr netip.Addr) error {
+	cluster := c.items[clusters].body(clusters)
+	server, err := url.Parse(cluster.text("server"))
+	if err != nil || server.Port() == "" {
+		return errors.New("its server is not a URL with a port")
+	}
+	if cluster.text("tls-server-name") == "" {
+		cluster.setText("tls-server-name", server.Hostname())
+	}
+	server.Host = net.JoinHostPort(addr.String(), server.Port())
+	cluster.setText("server", server.String())
+	c.Text, err = c.file.encode()
+	return err
+}
