@@ -34,7 +34,11 @@ func (c backupCommand) Run(ctx context.Context, e *env) error {
 		_, err = e.stdout.Write(backup)
 		return err
 	}
-	if err := e.writeSecret(c.File, backup); err != nil {
+	path, err := e.secretPath(c.File)
+	if err != nil {
+		return err
+	}
+	if err := writeSecret(path, backup); err != nil {
 		return err
 	}
 	fmt.Fprintf(e.stdout, "Wrote %s. It holds the server's keys, so keep it secret and out of git.\n", c.File)

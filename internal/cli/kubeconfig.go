@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/rackwake/rackwake/internal/admin"
@@ -27,7 +28,7 @@ func (c kubeconfigCommand) Run(ctx context.Context, e *env) error {
 		return err
 	}
 	toFile := c.Output != "" && c.Output != standardStream
-	text := []byte(published.Text)
+	text := []byte(strings.TrimRight(published.Text, "\n") + "\n")
 	if toFile || c.ByAddress {
 		credential, err := kubeconfig.Read(text)
 		if err == nil && c.ByAddress {
@@ -44,12 +45,16 @@ func (c kubeconfigCommand) Run(ctx context.Context, e *env) error {
 		}
 		text = credential.Text
 	}
-	_, err = fmt.Fprintf(e.stdout, "%s\n", bytes.TrimRight(text, "\n"))
+	_, err = e.stdout.Write(text)
 	return err
 }
 
 func (c kubeconfigCommand) write(e *env, credential *kubeconfig.Credential, expires time.Time) error {
-	old, err := os.ReadFile(c.Output)
+	path, err := e.secretPath(c.Output)
+	if err != nil {
+		return err
+	}
+	old, err := os.ReadFile(path)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
@@ -57,8 +62,8 @@ func (c kubeconfigCommand) write(e *env, credential *kubeconfig.Credential, expi
 	merged, err := credential.MergeInto(text, c.ByAddress)
 	switch {
 	case problems.Failed() || errors.Is(err, kubeconfig.ErrCorrupt):
-		kept := fmt.Sprintf("%s.corrupt-%d", c.Output, time.Now().UnixMilli())
-		if err := e.writeSecret(kept, old); err != nil {
+		kept := fmt.Sprintf("%s.corrupt-%d", path, time.Now().UnixMilli())
+		if err := writeSecret(kept, old); err != nil {
 			return err
 		}
 		fmt.Fprintf(e.stderr, "%s: %v; what it held is now in %s\n", c.Output, kubeconfig.ErrCorrupt, kept)
@@ -69,9 +74,9 @@ func (c kubeconfigCommand) write(e *env, credential *kubeconfig.Credential, expi
 
 	outcome := "wrote"
 	if bytes.Equal(merged, text) {
-		outcome, err = "already has", os.Chmod(c.Output, 0o600)
+		outcome, err = "already has", os.Chmod(path, 0o600)
 	} else {
-		err = e.writeSecret(c.Output, merged)
+		err = writeSecret(path, merged)
 	}
 	if err == nil {
 		fmt.Fprintf(e.stdout, "%s: %s the context %s, good until %s\n", c.Output, outcome, problem.Printable(credential.Context()), expires.UTC().Format(time.RFC3339))

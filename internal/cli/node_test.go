@@ -144,3 +144,22 @@ func TestNodeTrustsOnlyItsCA(t *testing.T) {
 	worker.join().says(`curl status (35|60)`)
 	Equal(t, "state", o.row("node2").State, ledger.Armed)
 }
+
+func TestNodeDownloads(t *testing.T) {
+	o := newOperator(t, Files{"groups/lab.yaml": Lab, "assets/k3s/v1+k3s1/tool": "\x00whole"})
+	n := o.serve(anyPorts).boot("2")
+	Contains(t, n.start(`rackwake-download none "$RACKWAKE_DIR/tool"`, "").ends(1), "no assets/none", "rackwake fetch")
+	for _, asset := range []string{"k3s/v1+k3s1/tool", "none"} { // the second time there is nothing to do
+		n.start("rackwake-download "+asset+` "$RACKWAKE_DIR/tool"`, "").ends(0)
+		Equal(t, "the file", n.read("tool"), "\x00whole")
+	}
+}
+
+func TestNotYetIsNoFailure(t *testing.T) {
+	o := newOperator(t, Files{"groups/lab.yaml": Lab})
+	n := o.serve(anyPorts).boot("1")
+	const act = "#!/bin/bash\n[[ -e $RACKWAKE_DIR/tried ]] || { touch \"$RACKWAKE_DIR/tried\"; echo later; exit 75; }\n"
+	OK(t, os.WriteFile(n.root+"/usr/local/bin/rackwake-act", []byte(act), 0o755))
+	Contains(t, n.start("rackwake-join", "").ends(0), "later", "node1 is ready")
+	Equal(t, "a failure was reported", strings.Contains(o.run(0, "events"), "failed"), false)
+}

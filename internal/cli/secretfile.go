@@ -14,11 +14,32 @@ import (
 	"github.com/rackwake/rackwake/internal/site"
 )
 
-// writeSecret replaces a file in one step, with mode 0600. A link stays a link.
-func (e *env) writeSecret(path string, data []byte) error {
+// secretPath returns the file that path leads to, if a secret may be put there.
+func (e *env) secretPath(path string) (string, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return "", err
+	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
 	}
+	// Its folder may be missing yet.
+	in := func(dir string) bool {
+		return site.Within(filepath.Dir(path), dir) || site.Within(filepath.Dir(filepath.Dir(path)), dir)
+	}
+	switch info, err := os.Stat(path); {
+	case err == nil && !info.Mode().IsRegular():
+		return "", fmt.Errorf("%s is not a regular file; name one", path)
+	case in(e.dirs.Assets):
+		return "", fmt.Errorf("%s would be served to anyone on the network; name a file outside %s", path, e.dirs.Assets)
+	case in(e.dirs.State):
+		return "", fmt.Errorf("%s is in the state directory, which is the server's own; name a file outside it", path)
+	}
+	return path, nil
+}
+
+// writeSecret replaces a file in one step, with mode 0600.
+func writeSecret(path string, data []byte) error {
 	dir := filepath.Dir(path)
 	uid, gid := ownerFor(path)
 	err := os.Mkdir(dir, 0o700) // as ~/.kube may be missing
@@ -27,14 +48,6 @@ func (e *env) writeSecret(path string, data []byte) error {
 	}
 	if err != nil && !errors.Is(err, fs.ErrExist) {
 		return err
-	}
-	switch info, err := os.Stat(path); {
-	case err == nil && !info.Mode().IsRegular():
-		return fmt.Errorf("%s is not a regular file; name one", path)
-	case site.Within(dir, e.dirs.Assets):
-		return fmt.Errorf("%s would be served to anyone on the network; name a file outside %s", path, e.dirs.Assets)
-	case site.Within(dir, e.dirs.State):
-		return fmt.Errorf("%s is in the state directory, which is the server's own; name a file outside it", path)
 	}
 	file, err := renameio.NewPendingFile(path, renameio.WithTempDir(dir), renameio.WithStaticPermissions(0o600))
 	if err != nil {

@@ -16,9 +16,9 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 )
 
-// format is the version of the layout that this release writes. So far each format
+// Format is the version of the layout that this release writes. So far each format
 // has only added to the last, so an older ledger needs no more than the new number.
-const format = 2
+const Format = 2
 
 // A Ledger is an open ledger file. Only one process can have it open.
 type Ledger struct {
@@ -80,10 +80,10 @@ func (l *Ledger) prepare() error {
 				return err
 			}
 		}
-		if found, _ := meta.get(tx, "format"); found > format {
-			return fmt.Errorf("it has format %d and this release knows only %d; run the release that wrote it", found, format)
+		if found, _ := meta.get(tx, "format"); found > Format {
+			return fmt.Errorf("it has format %d and this release knows only %d; run the release that wrote it", found, Format)
 		}
-		meta.put(tx, "format", format)
+		meta.put(tx, "format", Format)
 		return nil
 	})
 }

@@ -1,6 +1,7 @@
 package testkit
 
 import (
+	"bytes"
 	"log/slog"
 	"net/netip"
 	"sync/atomic"
@@ -106,4 +107,35 @@ func (r *Rig) Rearm(newCluster bool, names ...string) {
 	r.t.Helper()
 	_, err := r.Reprovision(fleet.Order{Selection: fleet.Selection{Names: names}, NewCluster: newCluster})
 	OK(r.t, err)
+}
+
+// Undo cancels the reprovision of machines.
+func (r *Rig) Undo(names ...string) {
+	r.t.Helper()
+	_, err := r.Cancel(fleet.Selection{Names: names})
+	OK(r.t, err)
+}
+
+// Drop forgets machines.
+func (r *Rig) Drop(names ...string) {
+	r.t.Helper()
+	_, err := r.Forget(fleet.Selection{Names: names})
+	OK(r.t, err)
+}
+
+// BackedUp returns a backup.
+func (r *Rig) BackedUp() []byte {
+	r.t.Helper()
+	backup, err := r.Backup()
+	OK(r.t, err)
+	return backup
+}
+
+// Restore is Restart with a backup put in place between.
+func (r *Rig) Restore(backup []byte) {
+	r.t.Helper()
+	OK(r.t, r.Close())
+	_, err := fleet.Restore(r.Dirs.State, bytes.NewReader(backup), r.Now(), func() error { return nil })
+	OK(r.t, err)
+	r.open(r.Config)
 }

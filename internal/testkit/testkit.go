@@ -26,6 +26,11 @@ workers:
   - {name: node3, mac: "52:54:00:00:00:03", domain: node3.example.com}
 `
 
+// OnDisks returns a cluster file with /dev/sda in place of diskless, on the same line.
+func OnDisks(file string) string {
+	return strings.Replace(file, "diskless: true", "install_disk: /dev/sda", 1)
+}
+
 // Butane is the start of a snippet: two lines.
 const Butane = "variant: fcos\nversion: 1.5.0\n"
 

@@ -143,7 +143,7 @@ func TestBadTickets(t *testing.T) {
 	OK(t, err)
 	foreign, err := NewRig(t, nil).Keys.Sign(ticket)
 	OK(t, err)
-	ticket.Scope = keyring.Scope("install")
+	ticket.Scope = keyring.InstallScope
 	installer, err := r.Keys.Sign(ticket)
 	OK(t, err)
 	for _, worker.ticket = range []string{
@@ -205,7 +205,13 @@ func TestWorkerWaitsThenJoinsOnce(t *testing.T) {
 	Equal(t, "state", r.Row("node2").State, ledger.Ready)
 	Equal(t, "problem", r.Row("node2").Problem, "")
 
-	events, err := r.Events(fleet.Selection{Names: []string{"node2"}}, time.Time{})
+	Equal(t, "audit trail", auditTrail(t, r, "node2"), "claimed delivered failed ready")
+}
+
+// auditTrail returns the kinds of a machine's events in the ledger.
+func auditTrail(t *testing.T, r *Rig, name string) string {
+	t.Helper()
+	events, err := r.Events(fleet.Selection{Names: []string{name}}, time.Time{})
 	OK(t, err)
 	var kinds []string
 	for _, e := range events {
@@ -213,7 +219,7 @@ func TestWorkerWaitsThenJoinsOnce(t *testing.T) {
 			kinds = append(kinds, string(e.Kind))
 		}
 	}
-	Equal(t, "audit trail", strings.Join(kinds, " "), "claimed delivered failed ready")
+	return strings.Join(kinds, " ")
 }
 
 func TestDeliveryEndsAfterADay(t *testing.T) {

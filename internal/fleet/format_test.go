@@ -1,0 +1,144 @@
+package fleet_test
+
+import (
+	"bytes"
+	"flag"
+	"fmt"
+	"net/netip"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/render"
+	. "github.com/rackwake/rackwake/internal/testkit"
+)
+
+var writeFixture = flag.Bool("write-fixture", false, "write the state directory of a new ledger format to testdata")
+
+// fixture is a state directory as the release with a format left it. Its keys guard nothing.
+func fixture(format int) string {
+	return fmt.Sprintf("testdata/format-%d.tar.gz", format)
+}
+
+var fixtureSite = Files{"network.yaml": oneAddress, "groups/lab.yaml": Lab +
+	"  - {name: node4, mac: 52-54-00-00-00-04, domain: node4, install_disk: sda}\n"}
+
+func key(number int) fleet.Caller {
+	return fleet.Caller{Key: fmt.Sprintf("%064x", number), From: netip.AddrFrom4([4]byte{10, 77, 0, byte(number)})}
+}
+
+func claim(t *testing.T, r *Rig, number int) {
+	t.Helper()
+	caller := key(number)
+	caller.Ticket = r.Ticket(fmt.Sprint("node", number))
+	_, err := r.Join(caller)
+	OK(t, err)
+}
+
+func beginInstall(r *Rig, name, found string) error {
+	config, err := r.Installer(r.Row(name).MAC, netip.Addr{})
+	if err != nil {
+		return err
+	}
+	ticket, _ := render.FileIn(config, string(render.TicketPath))
+	return r.Report(fleet.Caller{Ticket: string(ticket)}, fleet.Report{State: fleet.OutcomeInstalling, Found: found})
+}
+
+// makeFixture leaves something of every kind that the ledger holds.
+func makeFixture(t *testing.T) {
+	t.Helper()
+	r := NewRig(t, fixtureSite)
+	claim(t, r, 1)
+	OK(t, r.Publish(key(1), ledger.WorkerSecret, fleet.Publication{Secret: fleet.Secret{Token: "the-token", CAHash: "sha256:aa"}}))
+	OK(t, r.Publish(key(1), ledger.Kubeconfig, fleet.Publication{Secret: fleet.Secret{Token: "the-kubeconfig"}}))
+	OK(t, r.Report(key(1), fleet.Report{State: fleet.OutcomeReady}))
+	claim(t, r, 2)
+	OK(t, r.Report(key(2), fleet.Report{State: fleet.OutcomeFailed, Message: "the-failure"}))
+	_, err := lease(r, "node3")
+	OK(t, err)
+	// From format 2 on.
+	claim(t, r, 3)
+	claim(t, r, 4)
+	r.Rearm(false, "node3", "node4")
+	OK(t, beginInstall(r, "node4", ""))
+
+	file, err := os.OpenFile(fixture(ledger.Format), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
+	OK(t, err)
+	defer file.Close()
+	_, err = file.Write(r.BackedUp())
+	OK(t, err)
+}
+
+func TestEveryFormatOpensWhole(t *testing.T) {
+	if *writeFixture {
+		makeFixture(t)
+	}
+	for format := 1; format <= ledger.Format; format++ {
+		t.Run(fmt.Sprint(format), func(t *testing.T) {
+			dirs := Site(t, fixtureSite)
+			_, err := fleet.Restore(filepath.Join(t.TempDir(), "state"), strings.NewReader(read(t, fixture(format))), time.Time{}, agree)
+			OK(t, err)
+			OK(t, os.Mkdir(dirs.State, 0o700))
+			OK(t, exec.CommandContext(t.Context(), "tar", "-xzf", fixture(format), "-C", dirs.State).Run())
+			r := OpenRig(t, dirs)
+			r.Restart()
+
+			Equal(t, "node1", r.Row("node1").State, ledger.Ready)
+			Contains(t, r.Row("node2").Message, "the-failure")
+			Equal(t, "the lease", r.Row("node3").IP.String(), "10.77.0.50")
+			delivery, err := r.Join(key(2))
+			OK(t, err)
+			Equal(t, "the secret", delivery.Secret, fleet.Secret{Token: "the-token", CAHash: "sha256:aa"})
+			config, err := r.Kubeconfig("")
+			OK(t, err)
+			Equal(t, "the kubeconfig", config.Text, "the-kubeconfig")
+			events, err := r.Events(fleet.Selection{Names: []string{"node1"}}, time.Time{})
+			OK(t, err)
+			Equal(t, "the first event", events[0].Kind, "claimed")
+
+			want := "node2.example.com"
+			if format >= 2 {
+				OK(t, beginInstall(r, "node4", "half a system"))
+				r.Undo("node3")
+				Equal(t, "node3", r.Row("node3").State, ledger.Claimed)
+				want += " node4"
+			}
+			r.Rearm(false, "node2")
+			claim(t, r, 2)
+			retired, err := r.Retired(key(1))
+			OK(t, err)
+			var nodes []string
+			for _, old := range retired {
+				nodes = append(nodes, old.Node)
+			}
+			Equal(t, "retired", strings.Join(nodes, " "), want)
+		})
+	}
+}
+
+func TestNewerFormatIsRefused(t *testing.T) {
+	r := NewRig(t, Files{"groups/lab.yaml": Lab})
+	OK(t, r.Close())
+	db, err := bolt.Open(filepath.Join(r.Dirs.State, "ledger.db"), 0, nil)
+	OK(t, err)
+	OK(t, db.Update(func(tx *bolt.Tx) error {
+		return tx.Bucket([]byte("meta")).Put([]byte("format"), fmt.Append(nil, ledger.Format+1))
+	}))
+	OK(t, db.Close())
+	before, want := read(t, r.Dirs.State, "ledger.db"), fmt.Sprintf("it has format %d", ledger.Format+1)
+
+	_, err = fleet.Open(r.Config)
+	Contains(t, fmt.Sprint(err), want)
+	backup, err := fleet.BackupStopped(r.Dirs.State)
+	OK(t, err)
+	_, err = fleet.Restore(r.Dirs.State, bytes.NewReader(backup), r.Now(), agree)
+	Contains(t, fmt.Sprint(err), want)
+	Equal(t, "the ledger is as it was", read(t, r.Dirs.State, "ledger.db") == before, true)
+}

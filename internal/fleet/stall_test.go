@@ -1,0 +1,89 @@
+package fleet_test
+
+import (
+	"net/netip"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/render"
+	. "github.com/rackwake/rackwake/internal/testkit"
+)
+
+// play takes node1 through steps and reports, a second apart.
+func play(t *testing.T, r *Rig, moves string) {
+	t.Helper()
+	m, addr := r.Site().Machines[0], netip.MustParseAddr("10.77.0.9")
+	owner, installer := fleet.Caller{Key: strings.Repeat("a", 64)}, fleet.Caller{}
+	for move := range strings.FieldsSeq(moves) {
+		switch r.Pass(time.Second); move {
+		case "address":
+			r.SawAddress(m, addr)
+		case "installer":
+			config, err := r.Installer(m.MACs[0], addr)
+			OK(t, err)
+			ticket, err := render.FileIn(config, string(render.TicketPath))
+			OK(t, err)
+			installer.Ticket = string(ticket)
+		case "ignition":
+			owner.Ticket = r.Ticket(m.Name)
+		case "installing", "installed", "failed":
+			OK(t, r.Report(installer, fleet.Report{State: fleet.Outcome(move)}))
+		case "join":
+			_, err := r.Join(owner)
+			OK(t, err)
+		case "ready":
+			OK(t, r.Report(owner, fleet.Report{State: fleet.OutcomeReady}))
+		case "restart":
+			r.Restart()
+		default:
+			r.Saw(m, netip.Addr{}, fleet.Step(move), "")
+		}
+	}
+}
+
+func TestStallNamesTheStepThatNeverCame(t *testing.T) {
+	const live, wrote = "dhcp script kernel initramfs ", "script rootfs installer installing ignition "
+	for _, c := range []struct{ site, moves, want string }{
+		{Lab, "", ""},
+		{Lab, "dhcp", "never took an address"},
+		{Lab, "dhcp address", "got an address, never asked TFTP"},
+		{Lab, "dhcp address loader dhcp", "never asked for its script"},
+		{Lab, "script", "never asked for the kernel"},
+		{Lab, "script kernel", "never for the initramfs"},
+		{Lab, live, "never asked for the rootfs"},
+		{Lab, "script ignition " + live + "rootfs", "never for its Ignition"},
+		{Lab, live + "rootfs ignition", "never claimed"},
+		{Lab, live + "ignition rootfs", "never claimed"},
+		{Lab, "ignition join", "never reported ready"},
+		{Lab, "ignition join ready dhcp", ""},
+		{OnDisks(Lab), live + "rootfs installer", "never began to install"},
+		{OnDisks(Lab), live + "rootfs installer failed", ""},
+		{OnDisks(Lab), wrote, "never finished"},
+		{OnDisks(Lab), wrote + "restart", "never finished"},
+		{OnDisks(Lab), wrote + "dhcp", "never asked TFTP"},
+		{OnDisks(Lab), wrote + "installed", "is installed, never claimed"},
+		{OnDisks(Lab), wrote + "installed dhcp loader disk", "is installed, never claimed"},
+	} {
+		t.Run(c.moves, func(t *testing.T) {
+			r := NewRig(t, Files{"groups/lab.yaml": c.site})
+			play(t, r, c.moves)
+			r.Pass(time.Minute)
+			Equal(t, "stalled after a minute", r.Row("node1").Problem == fleet.ProblemStalled, false)
+			r.Pass(30 * time.Minute)
+			Equal(t, "stalled", r.Row("node1").Problem == fleet.ProblemStalled, c.want != "")
+			Contains(t, r.Row("node1").Message, c.want)
+		})
+	}
+}
+
+func TestDiskThatDoesNotBoot(t *testing.T) {
+	r := NewRig(t, Files{"groups/lab.yaml": OnDisks(Lab)})
+	play(t, r, "installer installing ignition installed join ready disk dhcp disk")
+	Equal(t, "after two reboots", r.Row("node1").Problem, "")
+	play(t, r, "dhcp disk")
+	Contains(t, r.Row("node1").Message, "keeps coming back from its disk")
+	r.Pass(time.Hour)
+	Equal(t, "once it stays away", r.Row("node1").Problem, "")
+}

@@ -1,0 +1,217 @@
+package web_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/ledger"
+	. "github.com/rackwake/rackwake/internal/testkit"
+)
+
+// running returns a cluster of three controllers and two workers, installed and ready.
+func running(t *testing.T) (*Rig, map[string]node) {
+	t.Helper()
+	r, nodes := NewRig(t, Files{"groups/lab.yaml": OnDisks(trio)}), map[string]node{}
+	for number := 1; number <= 5; number++ {
+		name := fmt.Sprint("node", number)
+		nodes[name] = install(t, r, name, number, blankDisk).joinUp()
+		nodes["node1"].publish(204, "worker", workerSecret)
+		nodes["node1"].publish(204, "controller", controlSecret)
+	}
+	return r, nodes
+}
+
+func (n node) retired() []fleet.Retiree {
+	n.t.Helper()
+	var reply struct{ Retired []fleet.Retiree }
+	OK(n.t, json.Unmarshal([]byte(n.expect(200, "GET", "/v1/retired", "")), &reply))
+	return reply.Retired
+}
+
+// sweep does what a controller's timer does, and returns the nodes that it removed.
+func (n node) sweep() string {
+	n.t.Helper()
+	var removed []string
+	for _, old := range n.retired() {
+		removed = append(removed, old.Role+" "+old.Node+" "+old.Address.String())
+		for range 2 {
+			n.expect(204, "DELETE", "/v1/retired/"+string(old.Generation), "")
+		}
+	}
+	return strings.Join(removed, ", ")
+}
+
+func TestOldNodeGoesOnceTheInstallBegins(t *testing.T) {
+	r, nodes := running(t)
+	controller := nodes["node1"]
+	r.Edit(Files{"groups/lab.yaml": strings.Replace(OnDisks(trio), "node2.example", "new.example", 1)})
+	r.Rearm(false, "node2")
+	r.Rearm(false, "node2")
+	Equal(t, "before the install", controller.expect(200, "GET", "/v1/retired", ""), `{"retired":[]}`)
+	nodes["node3"].expect(403, "GET", "/v1/retired", "")
+
+	successor := install(t, r, "node2", 22, usedDisk)
+	nodes["node3"].expect(403, "DELETE", "/v1/retired/"+string(controller.retired()[0].Generation), "")
+	Contains(t, successor.join(200), `"retiring":true`)
+	Contains(t, r.Row("node2").Message, "waits for a controller to remove its old node")
+	r.Restart()
+	Equal(t, "removed", controller.sweep(), "worker node2.example.com 10.77.0.2")
+	Equal(t, "reply", successor.join(200), workerReply)
+	Equal(t, "removed again", nodes["node4"].sweep(), "")
+}
+
+func TestASuccessorIsNeverRemoved(t *testing.T) {
+	r, nodes := running(t)
+	r.Rearm(false, "node2", "node3")
+	install(t, r, "node2", 22, usedDisk).joinUp() // as a profile does that removes nothing
+	successor := install(t, r, "node3", 33, usedDisk)
+	backup := r.BackedUp()
+	Equal(t, "removed", nodes["node1"].sweep(), "worker node3.example.com 10.77.0.3")
+	successor.joinUp()
+	r.Restore(backup)
+	Equal(t, "after a restore", nodes["node1"].sweep(), "")
+}
+
+func TestCancel(t *testing.T) {
+	r, nodes := running(t)
+	r.Rearm(false, "node4", "node2")
+	r.Rearm(false, "node4")
+	nodes["node4"].publish(401, "worker", workerSecret)
+	live := newInstaller(t, r, "node4")
+	newInstaller(t, r, "node2").report(204, usedDisk)
+
+	_, err := r.Cancel(fleet.Selection{Names: []string{"node4", "node2"}})
+	Contains(t, fmt.Sprint(err), "nothing was changed: node2 is installing")
+	Equal(t, "state", r.Row("node4").State, ledger.Armed)
+	r.Undo("node4")
+	r.Undo("node4")
+	Equal(t, "state", r.Row("node4").State, ledger.Ready)
+	Equal(t, "boots", boots(t, r, "node4"), "disk")
+	live.report(401, usedDisk)
+	Equal(t, "removed", nodes["node4"].sweep(), "worker node2.example.com 10.77.0.2")
+}
+
+func TestQuorum(t *testing.T) {
+	r, nodes := running(t)
+	refused := func(s fleet.Selection, want string) {
+		t.Helper()
+		_, err := r.Reprovision(fleet.Order{Selection: s})
+		Contains(t, fmt.Sprint(err), want, "--new-cluster")
+		Equal(t, "state", r.Row("node4").State, ledger.Ready)
+	}
+	node4 := fleet.Selection{Names: []string{"node4"}}
+	refused(fleet.Selection{}, "0 of its 3 controllers")
+	refused(fleet.Selection{Role: "controller"}, "0 of its 3 controllers")
+	refused(fleet.Selection{Names: []string{"node4", "node5"}}, "1 of its 3 controllers, and needs 2")
+
+	r.Rearm(false, "node1")
+	r.Rearm(false, "node1", "node2", "node3")
+	refused(node4, "1 of its 3 controllers")
+	successor := install(t, r, "node1", 11, usedDisk)
+	Equal(t, "removed", nodes["node4"].sweep(), "controller node1.example.com 10.77.0.1")
+	Contains(t, successor.join(200), `"action":"join"`)
+	refused(node4, "1 of its 2 controllers")
+
+	// What it is listed as now does not take it out of etcd.
+	r.Edit(Files{"groups/lab.yaml": strings.Replace(strings.Replace(OnDisks(trio), "workers:\n", "", 1), "  - {name: node4", "workers:\n  - {name: node4", 1)})
+	refused(node4, "1 of its 2 controllers")
+	r.Edit(Files{"groups/lab.yaml": OnDisks(trio)})
+	successor.joinUp()
+	r.Rearm(false, "node4")
+}
+
+func TestNewClusterCanBeCancelled(t *testing.T) {
+	r, nodes := running(t)
+	r.Rearm(true)
+	r.Rearm(true)
+	r.Undo("node1", "node4")
+	nodes["node1"].publish(403, "worker", workerSecret) // node5 is still on its way to the new one
+	r.Undo("node5")
+	nodes["node1"].publish(409, "worker", `{"token": "a", "ca_hash": "sha256:bb"}`)
+	Equal(t, "problem", r.Row("node1").Problem, "")
+	Contains(t, install(t, r, "node2", 22, usedDisk).join(200), token, `"retiring":true`)
+
+	r.Rearm(true)
+	founder := install(t, r, "node1", 11, usedDisk)
+	Equal(t, "reply", founder.join(200), initReply)
+	r.Undo("node4", "node5")
+	Equal(t, "once it is founded anew", r.Row("node4").Problem, fleet.ProblemDrift)
+	Equal(t, "the old cluster's nodes", founder.sweep(), "")
+}
+
+func TestAnEditAfterTheQuestionStopsReprovision(t *testing.T) {
+	r := NewRig(t, Files{"groups/lab.yaml": OnDisks(Lab)})
+	var order fleet.Order
+	var err error
+	order.Confirmed, err = r.Plan(order)
+	OK(t, err)
+	r.Edit(Files{"groups/lab.yaml": strings.Replace(OnDisks(Lab), "sda", "sdb", 1)})
+	_, err = r.Reprovision(order)
+	Equal(t, "refusal", fleet.GroundOf(err), fleet.Conflict)
+	newInstaller(t, r, "node2").report(409, usedDisk)
+}
+
+func TestDrift(t *testing.T) {
+	site := OnDisks(Lab) + "worker_snippets: [motd.bu]\n"
+	for want, files := range map[string]Files{
+		"name was node2":                      {"groups/lab.yaml": strings.Replace(site, "name: node2", "name: two", 1)},
+		"domain was node2.example.com":        {"groups/lab.yaml": strings.Replace(site, "node2.example", "two.example", 1)},
+		"mac was 52:54:00:00:00:02":           {"groups/lab.yaml": strings.Replace(site, "00:00:02", "00:00:22", 1)},
+		"install_disk was /dev/sda":           {"groups/lab.yaml": strings.Replace(site, "sda", "sdb", 1)},
+		"os_version was 44.20260707.3.1":      {"groups/lab.yaml": strings.Replace(site, "3.1", "3.2", 1)},
+		"its snippets":                        {"groups/motd.bu": Motd("two")},
+		"its snippets, profile or settings":   {"groups/lab.yaml": site + "kernel_args: quiet\n"},
+		"its snippets, profile or settings h": {"groups/lab.yaml": site + "worker_node_labels: {node2: [a=b]}\n"},
+	} {
+		before := Files{"groups/lab.yaml": site, "groups/motd.bu": Motd("one")}
+		r := NewRig(t, before)
+		OK(t, r.SetToken("lab", "worker", fleet.Publication{Secret: fleet.Secret{Token: token}}))
+		worker := install(t, r, "node2", 2, blankDisk)
+		row := func() fleet.Row { return r.Row(r.Site().Machines[1].Name) }
+
+		r.Edit(Files{"groups/lab.yaml": "# a comment\n" + site + "ticket_ttl: 1h\n"})
+		Equal(t, "after an edit that changes nothing on it", row().Problem, "")
+		r.Edit(files)
+		worker.joinUp()
+		r.Restart()
+		Equal(t, want, row().Problem, fleet.ProblemDrift)
+		Contains(t, row().Message, "config, "+want)
+		Equal(t, "boots", boots(t, r, row().Name), "disk")
+		names, err := r.AcceptDrift(fleet.Selection{})
+		OK(t, err)
+		Equal(t, "accepted", len(names), 1)
+		Equal(t, "problem once accepted", row().Problem, "")
+	}
+}
+
+func TestRejoinOnBoot(t *testing.T) {
+	r, controller := founded(t)
+	r.Edit(Files{"groups/lab.yaml": pair + "rejoin_on_boot: true\nticket_ttl: 10m\n"})
+	first := newNode(t, r, "node2", 2).joinUp()
+	second := newNode(t, r, "node2", 22)
+	Equal(t, "after a GET", r.Row("node2").State, ledger.Ready)
+	Contains(t, second.join(200), token, `"retiring":true`)
+	first.join(401)
+	second.rival(66).join(401)
+	Equal(t, "removed", controller.sweep(), "worker node2.example.com 10.77.0.2")
+	second.joinUp()
+	Equal(t, "problem", r.Row("node2").Problem, "")
+
+	late := newNode(t, r, "node2", 23)
+	r.Pass(10 * time.Minute)
+	late.join(409)
+	controller.rival(66).join(409)
+	Equal(t, "a controller gets a ticket", strings.Contains(string(r.Served("node1")), `"path":"/etc/rackwake/ticket"`), false)
+
+	r.Edit(Files{"groups/lab.yaml": pair + "rejoin_on_boot: true\napprove: all\n"})
+	third := newNode(t, r, "node2", 24)
+	third.join(503)
+	Equal(t, "removed before the approval", controller.sweep(), "")
+	approve(t, r, "node2")
+	third.join(200)
+	Equal(t, "removed", controller.sweep(), "worker node2.example.com 10.77.0.22")
+}
