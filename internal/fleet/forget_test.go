@@ -12,13 +12,13 @@ import (
 
 const oneAddress = "subnets: [{cidr: 10.77.0.0/24, range: 10.77.0.50-10.77.0.50}]\n"
 
-func lease(r *Rig, name string) (netip.Addr, error) {
+func lease(r *Rig, name string) error {
 	l := fleet.Lessee{NIC: r.Row(name).MAC, Subnet: r.Site().Subnets[0], Server: netip.MustParseAddr("10.77.0.1")}
 	addr, err := r.Offer(l)
-	if err == nil {
-		err = r.Confirm(l, addr)
+	if err != nil {
+		return err
 	}
-	return addr, err
+	return r.Confirm(l, addr)
 }
 
 func TestForget(t *testing.T) {
@@ -28,19 +28,16 @@ func TestForget(t *testing.T) {
 	} {
 		r := NewRig(t, Files{"groups/lab.yaml": Lab, "network.yaml": oneAddress})
 		play(t, r, "ignition join ready")
-		_, err := lease(r, "node1")
-		OK(t, err)
+		OK(t, lease(r, "node1"))
 		r.Edit(Files{"groups/lab.yaml": c.site})
-		_, err = lease(r, "node2")
-		Equal(t, "the pool is empty", fleet.GroundOf(err), fleet.NotYet)
+		Equal(t, "the pool is empty", fleet.GroundOf(lease(r, "node2")), fleet.NotYet)
 
 		r.Drop(c.word)
 		r.Drop(c.word, "never-was")
-		_, err = lease(r, "node2")
-		OK(t, err)
+		OK(t, lease(r, "node2"))
 		r.Edit(Files{"groups/lab.yaml": Lab})
 		Equal(t, "state", r.Row("node1").State, ledger.Armed)
-		_, err = r.Join(fleet.Caller{Key: strings.Repeat("a", 64)})
+		_, err := r.Join(fleet.Caller{Key: strings.Repeat("a", 64)})
 		Equal(t, "its old key", fleet.GroundOf(err), fleet.Unauthenticated)
 	}
 }

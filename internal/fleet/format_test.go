@@ -61,8 +61,7 @@ func makeFixture(t *testing.T) {
 	OK(t, r.Report(key(1), fleet.Report{State: fleet.OutcomeReady}))
 	claim(t, r, 2)
 	OK(t, r.Report(key(2), fleet.Report{State: fleet.OutcomeFailed, Message: "the-failure"}))
-	_, err := lease(r, "node3")
-	OK(t, err)
+	OK(t, lease(r, "node3"))
 	// From format 2 on.
 	claim(t, r, 3)
 	claim(t, r, 4)

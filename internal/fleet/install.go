@@ -8,6 +8,7 @@ import (
 	"github.com/rackwake/rackwake/internal/keyring"
 	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/mac"
+	"github.com/rackwake/rackwake/internal/problem"
 )
 
 const (
@@ -94,7 +95,7 @@ func (f *Fleet) reportInstall(caller Caller, t keyring.Ticket, report Report) er
 		case t.Disk != string(m.Disk):
 			return refuse(Unauthenticated, "%s is no longer to be installed on %s; netboot it again", m.Name, t.Disk)
 		case report.State == OutcomeInstalling:
-			return at.beginInstall(m, t.Attempt, report.Found)
+			return at.beginInstall(m, t.Attempt, clip(report.Found), clip(report.Device))
 		}
 		if report.State == OutcomeInstalled {
 			at.endInstall(m)
@@ -116,8 +117,14 @@ func (m member) pastInstall() *Refusal {
 	return refuse(Conflict, "%s is %s already, and states only move forward", m.Name, m.record.Generation.State)
 }
 
+// clip makes an installer's few words fit to keep. They never come to nothing.
+func clip(text string) string {
+	const most = 300
+	return problem.Printable(text[:min(len(text), most)])
+}
+
 // beginInstall is the guard's verdict on a disk, and what the installer found on it.
-func (at *moment) beginInstall(m member, attempt, found string) *Refusal {
+func (at *moment) beginInstall(m member, attempt, found, device string) *Refusal {
 	g := &m.record.Generation
 	if g.Install.Running {
 		at.failInstall(&m, g.Install.Attempt, "it never ended; the machine lost power, crashed or was reset")
@@ -125,10 +132,9 @@ func (at *moment) beginInstall(m member, attempt, found string) *Refusal {
 	if m.stopped() {
 		return refuse(Conflict, "%s", m.failure())
 	}
-	if found != "" && !m.mayWipe(at.now) {
+	if begunOn := g.Install.Permit.Device; found != "" && (!m.mayWipe(at.now) || begunOn != "" && begunOn != device) {
 		if !m.spared() {
-			const most = 300
-			g.Install.Spared, g.Install.Found, g.Failure = string(m.Disk), tidy(found[:min(len(found), most)]), ""
+			g.Install.Spared, g.Install.Found, g.Failure = string(m.Disk), found, ""
 			at.tx.PutRecord(m.record)
 			at.audit(m.record, eventSpared, "%s holds data (%s)", m.Disk, g.Install.Found)
 		}
@@ -136,7 +142,7 @@ func (at *moment) beginInstall(m member, attempt, found string) *Refusal {
 	}
 	at.retirePrevious(&m)
 	g.State, g.Since, g.Failure, g.Entry = ledger.Installing, at.now, "", m.entry()
-	g.Install = ledger.Install{Permit: ledger.Permit{Disk: string(m.Disk)}, Attempt: attempt, Running: true, Failures: g.Install.Failures}
+	g.Install = ledger.Install{Permit: ledger.Permit{Disk: string(m.Disk), Device: device}, Attempt: attempt, Running: true, Failures: g.Install.Failures}
 	at.tx.PutRecord(m.record)
 	at.audit(m.record, eventInstalling, "on %s, attempt %d of %d", m.Disk, g.Install.Failures+1, maxFailures)
 	return nil

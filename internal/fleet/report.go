@@ -32,6 +32,8 @@ type Report struct {
 	// Found is what an installer that is about to begin has found on the disk. It is
 	// empty for a blank one.
 	Found string `json:"found"`
+	// Device tells that disk from others, since its name may lead to another at the next boot.
+	Device string `json:"device"`
 }
 
 // Report takes a report from an installer, or from the owner of a generation.

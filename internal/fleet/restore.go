@@ -46,7 +46,7 @@ func Restore(state string, backup io.Reader, now time.Time, agree func() error) 
 	if err != nil {
 		return restored, err
 	}
-	defer os.RemoveAll(fresh) //nolint:errcheck // what is left is hidden and harmless
+	defer os.RemoveAll(fresh)
 
 	if err = unpack(backup, fresh); err == nil {
 		restored.Records, err = distrust(fresh, now)

@@ -86,8 +86,10 @@ type Install struct {
 // A Permit lifts the guard for one disk. The zero value lifts none.
 type Permit struct {
 	Disk string `json:"disk"`
-	// Until is zero once an install has begun on the disk.
-	Until time.Time `json:"until,omitzero"`
+	// Until is zero once an install has begun on the disk, and Device then says which
+	// one had that name.
+	Until  time.Time `json:"until,omitzero"`
+	Device string    `json:"device,omitempty"`
 }
 
 // A Claim binds a generation to the first key that showed its ticket.

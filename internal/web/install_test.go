@@ -175,6 +175,14 @@ func TestGuard(t *testing.T) {
 	}
 }
 
+func TestPowerCutWipesNoOtherDevice(t *testing.T) {
+	for device, want := range map[string]int{"serial-1": 204, "serial-2": 409, "": 409} {
+		r := NewRig(t, Files{"groups/lab.yaml": OnDisks(Lab)})
+		newInstaller(t, r, "node2").report(204, `{"state": "installing", "device": "serial-1"}`)
+		newInstaller(t, r, "node2").report(want, `{"state": "installing", "found": "\u0001", "device": "`+device+`"}`)
+	}
+}
+
 func TestInstallerOfAnEntryThatHasChanged(t *testing.T) {
 	for _, edit := range [][2]string{{"/dev/sda", "/dev/sdb"}, {"00:00:02", "00:00:22"}, {"install_disk: /dev/sda", "diskless: true"}} {
 		r := NewRig(t, Files{"groups/lab.yaml": OnDisks(Lab)})
