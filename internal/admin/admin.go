@@ -22,7 +22,7 @@ const (
 	Explain     Call[string, []fleet.Fact]             = "/v1/explain"
 	Approve     Call[ApproveRequest, []fleet.Approval] = "/v1/approve"
 	AcceptDrift Call[fleet.Selection, []string]        = "/v1/accept-drift"
-	Plan        Call[fleet.Order, []fleet.Change]      = "/v1/plan"
+	Plan        Call[fleet.Order, fleet.Plan]          = "/v1/plan"
 	Reprovision Call[fleet.Order, []fleet.Change]      = "/v1/reprovision"
 	Cancel      Call[fleet.Selection, []fleet.Change]  = "/v1/cancel"
 	Forget      Call[fleet.Selection, []fleet.Change]  = "/v1/forget"

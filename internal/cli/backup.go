@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 
 	"golang.org/x/term"
@@ -37,6 +39,12 @@ func (c backupCommand) Run(ctx context.Context, e *env) error {
 	path, err := e.secretPath(c.File)
 	if err != nil {
 		return err
+	}
+	if old, err := os.Open(path); err == nil {
+		defer old.Close()
+		if _, err := gzip.NewReader(old); err != nil && !errors.Is(err, io.EOF) {
+			return fmt.Errorf("%s exists and is not a backup; name another file", c.File)
+		}
 	}
 	if err := writeSecret(path, backup); err != nil {
 		return err

@@ -74,6 +74,8 @@ func TestBackupAndRestore(t *testing.T) {
 	s.boot("1").start("rackwake-join", "").ends(0)
 	o.run(0, "backup "+file)
 	Contains(t, o.run(1, "backup "+o.dirs.State+"/ledger.db"), "state directory")
+	o.run(0, "backup "+file)
+	Contains(t, o.run(1, "backup "+o.dirs.Data+"/groups/lab.yaml"), "is not a backup")
 	Contains(t, o.run(1, "forget node1", "n\n"), "nothing was changed")
 	o.run(0, "forget node1", "y\n")
 	Contains(t, o.run(0, "forget --yes node9"), "nothing to forget")
@@ -103,14 +105,16 @@ func TestReprovisionSaysWhatItWipes(t *testing.T) {
 	o.run(0, "token set lab", "a-token")
 	Contains(t, o.run(1, "reprovision --all --yes"), "nothing was changed", "--new-cluster")
 	Contains(t, o.run(1, "reprovision --role worker"), "WIPE /dev/sda of node2, /dev/sda of node3", "nothing was changed")
-	Contains(t, o.run(0, "reprovision node1 --new-cluster", "yes\n"), "give up the cluster", "node1: armed; waits for a netboot, which wipes /dev/sda")
+	Contains(t, o.run(0, "reprovision node1 --new-cluster", "yes\n"), "give up the cluster lab", "node1: armed; waits for a netboot, which wipes /dev/sda")
 	Contains(t, o.run(0, "explain node1"), "wipes /dev/sda, since reprovision permits that")
 	o.run(2, "reprovision node1 --cancel --new-cluster")
-	Contains(t, o.run(0, "reprovision --cancel --all"), "node1: cancelled; it is ready again", "node2: no reprovision to cancel")
+	Contains(t, o.run(0, "reprovision --cancel --all"), "node1: cancelled; it is ready again", "node2: no reprovision to cancel", "lab: has its secrets")
 
 	Write(t, o.dirs, Files{"groups/lab.yaml": OnDisks(Lab) + "kernel_args: quiet\n"})
 	Contains(t, o.run(0, "wait node1"), "node1: ready, drift")
 	Contains(t, o.run(0, "approve --drift --all"), "node1: drift accepted")
+	Write(t, o.dirs, Files{"groups/lab.yaml": OnDisks(Lab) + "cluster_name: other\n"})
+	Contains(t, o.run(1, "wait node1 --fail-fast"), "is now listed as a controller of other")
 }
 
 func TestWaitFailsFast(t *testing.T) {

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"github.com/rackwake/rackwake/internal/admin"
@@ -10,7 +11,7 @@ import (
 
 type reprovisionCommand struct {
 	Targets    targets `embed:""`
-	NewCluster bool    `xor:"how" help:"Also drop their cluster's secrets and pinned CA hash, so that it is founded again."`
+	NewCluster bool    `xor:"how" help:"Give their cluster up: drop its secrets and pinned CA hash, so that its first controller founds it again."`
 	Cancel     bool    `xor:"how" help:"Undo a reprovision whose install has not begun."`
 	Consent    consent `embed:""`
 }
@@ -24,18 +25,23 @@ func (c reprovisionCommand) Run(ctx context.Context, e *env) error {
 		return e.show(admin.Cancel.Do(ctx, e.server, selection))
 	}
 	order := fleet.Order{Selection: selection, NewCluster: c.NewCluster}
-	if order.Confirmed, err = admin.Plan.Do(ctx, e.server, order); err != nil {
+	plan, err := admin.Plan.Do(ctx, e.server, order)
+	if err != nil {
 		return err
 	}
-	if err := c.Consent.ask(e, question(order)); err != nil {
+	for _, warning := range plan.Warnings {
+		fmt.Fprintln(e.stderr, "warning:", warning)
+	}
+	if err := c.Consent.ask(e, question(plan)); err != nil {
 		return err
 	}
+	order.Confirmed = &plan
 	return e.show(admin.Reprovision.Do(ctx, e.server, order))
 }
 
-func question(order fleet.Order) string {
+func question(plan fleet.Plan) string {
 	var names, disks []string
-	for _, change := range order.Confirmed {
+	for _, change := range plan.Changes {
 		if names = append(names, change.Name); change.Disk != "" {
 			disks = append(disks, string(change.Disk)+" of "+change.Name)
 		}
@@ -44,8 +50,8 @@ func question(order fleet.Order) string {
 	if disks != nil {
 		clauses = append(clauses, "WIPE "+some(disks)+" at the next netboot")
 	}
-	if order.NewCluster {
-		clauses = append(clauses, "give up the cluster with all its data")
+	if plan.GivesUp != nil {
+		clauses = append(clauses, "give up the cluster "+some(plan.GivesUp)+" with all its data")
 	}
 	return strings.Join(clauses, ", and ")
 }

@@ -32,7 +32,7 @@ func (c waitCommand) Run(ctx context.Context, e *env) error {
 			return err
 		}
 		if err == nil {
-			missing := progress(e, status.Rows, said)
+			missing := progress(e, status, said)
 			if len(status.Rows) > 0 && len(missing) == 0 {
 				e.report(status.Errors) // a broken file may list more machines
 				return nil
@@ -49,10 +49,14 @@ func (c waitCommand) Run(ctx context.Context, e *env) error {
 }
 
 // progress prints what has changed, and returns the machines that are not ready.
-func progress(e *env, rows []fleet.Row, said map[string]string) []fleet.Row {
+func progress(e *env, status fleet.Status, said map[string]string) []fleet.Row {
+	failed := map[string]bool{}
+	for _, name := range status.Failed {
+		failed[name] = true
+	}
 	var missing []fleet.Row
-	for _, r := range rows {
-		if r.State != ledger.Ready {
+	for _, r := range status.Rows {
+		if r.State != ledger.Ready || failed[r.Name] {
 			missing = append(missing, r)
 		}
 		line := string(r.State)

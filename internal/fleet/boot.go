@@ -79,11 +79,9 @@ const (
 func (m member) boots() boot {
 	g := m.record.Generation
 	switch {
+	case m.installed(), m.Broken != nil && g.Install.Spared != "":
+		return bootsDisk // whatever its file has come to say
 	case m.Broken != nil:
-		// A mistake in a file must not keep an installed machine from starting.
-		if g.Entry != nil && g.Entry.Disk != "" && !installDue(g) || g.Install.Spared != "" {
-			return bootsDisk
-		}
 		return bootsNothing
 	case m.Diskless():
 		return bootsLive
@@ -114,7 +112,7 @@ func (f *Fleet) Ignition(nic mac.Addr, from netip.Addr, knows *semver.Version) (
 		return nil, err
 	case m.Broken != nil:
 		return nil, refuse(NotYet, "%s", m.Broken)
-	case !m.Diskless() && !installDue(g):
+	case m.installed() || !m.Diskless() && !installDue(g):
 		return nil, refuse(Spent, "%s is installed, and has its config; `rackwake render %[1]s` shows it, and `rackwake reprovision %[1]s` installs it again", m.Name)
 	case knows != nil && knows.LessThan(m.Config().Spec()):
 		refusal := refuse(NotYet, "the config needs Ignition spec %s and the machine knows only %s; lower the snippets' version, or raise os_version", m.Config().Spec(), knows)

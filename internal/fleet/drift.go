@@ -9,18 +9,26 @@ import (
 
 // entry is what the cluster file says of a machine now.
 func (m member) entry() *ledger.Entry {
-	return &ledger.Entry{Name: m.Name, Domain: m.Domain, MACs: m.MACs, Disk: string(m.Disk), OSVersion: m.Cluster.OSVersion, Digest: m.Digest()}
+	return &ledger.Entry{
+		Name: m.Name, Domain: m.Domain, Cluster: m.Cluster.Name, Role: string(m.Role),
+		MACs: m.MACs, Disk: string(m.Disk), OSVersion: m.Cluster.OSVersion, Digest: m.Digest(),
+	}
 }
 
 // misplaced says how a machine has come to be in another cluster or role than it is
 // listed in, which only a new generation can follow. It is empty if it has not.
 func (m member) misplaced(c ledger.Cluster) string {
-	switch claim := m.record.Generation.Claim; {
+	g := m.record.Generation
+	moved := func(how, role, cluster string) string {
+		return fmt.Sprintf("it %s as a %s of %s, and is now listed as a %s of %s; undo that edit, or run `rackwake reprovision %s`", how, role, cluster, m.Role, m.Cluster.Name, m.Name)
+	}
+	switch claim := g.Claim; {
+	case g.State == ledger.Installed && (g.Entry.Cluster != m.Cluster.Name || g.Entry.Role != string(m.Role)):
+		return moved("was installed", g.Entry.Role, g.Entry.Cluster)
 	case claim == nil:
 		return ""
 	case claim.Cluster != m.Cluster.Name || claim.Role != string(m.Role):
-		return "it claimed as a " + claim.Role + " of " + claim.Cluster + ", and is now listed as a " + string(m.Role) + " of " + m.Cluster.Name +
-			"; undo that edit, or run `rackwake reprovision " + m.Name + "`"
+		return moved("claimed", claim.Role, claim.Cluster)
 	case !claim.Delivered.IsZero() && claim.Founding != c.Founding:
 		return "it joined " + claim.Cluster + " before that was started anew; run `rackwake reprovision " + m.Name + "`"
 	}
@@ -73,8 +81,15 @@ func (f *Fleet) AcceptDrift(s Selection) ([]string, error) {
 	err := f.change(func(at *moment) *Refusal {
 		members, refusal := at.members(s)
 		for _, m := range members {
+			if then := m.record.Generation.Entry; then != nil && (then.Disk == "") != m.Diskless() {
+				return refuse(Conflict, "nothing was changed: %s has gone to or from diskless, which only `rackwake reprovision %[1]s` can follow", m.Name)
+			}
+		}
+		for _, m := range members {
 			if edits := m.edits(); edits != nil {
-				m.record.Generation.Entry, names = m.entry(), append(names, m.Name)
+				then, now := m.record.Generation.Entry, m.entry()
+				now.Cluster, now.Role = then.Cluster, then.Role
+				m.record.Generation.Entry, names = now, append(names, m.Name)
 				at.tx.PutRecord(m.record)
 				at.audit(m.record, eventApproved, "its drift: %s", strings.Join(edits, ", "))
 			}

@@ -66,7 +66,7 @@ func (f *Fleet) Explain(name string) ([]Fact, error) {
 			return
 		}
 		out.add("state", "%s", row.State)
-		if !m.Diskless() {
+		if !m.Diskless() || m.installed() {
 			out.add("boots", "%s", m.explainBoot(at.now))
 		}
 		out.add("ticket", "%s", m.explainTicket())
@@ -109,7 +109,7 @@ func (m member) explainBoot(now time.Time) string {
 
 func (m member) explainTicket() string {
 	switch g := m.record.Generation; {
-	case g.State == ledger.Installed && !m.Diskless():
+	case g.State == ledger.Installed:
 		return "none, since it has one on its disk"
 	case g.Claim == nil:
 		return fmt.Sprintf("one good for %s, since no key has claimed this generation", m.Cluster.TicketTTL)

@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/rackwake/rackwake/internal/ledger"
@@ -18,7 +17,7 @@ func (f *Fleet) Forget(s Selection) ([]Change, error) {
 	err := f.change(func(at *moment) *Refusal {
 		var listed, unlisted []string
 		for _, name := range s.Names {
-			if _, err := at.Find(name); err == nil {
+			if at.Lookup(name) != nil {
 				listed = append(listed, name)
 			} else {
 				unlisted = append(unlisted, name)
@@ -31,8 +30,11 @@ func (f *Fleet) Forget(s Selection) ([]Change, error) {
 			}
 			for _, m := range members {
 				r := m.record
+				fresh := ledger.Record{ID: r.ID, Name: r.Name, MACs: r.MACs, Listed: at.now, Generation: newGeneration(at.now)}
+				// It still counts in its cluster, and its node is in the way of its next install.
+				fresh.Generation.Forgotten = at.heldSeat(r)
 				at.forget(r)
-				at.tx.PutRecord(ledger.Record{ID: r.ID, Name: r.Name, MACs: r.MACs, Listed: at.now, Generation: newGeneration(at.now)})
+				at.tx.PutRecord(fresh)
 				changes = append(changes, Change{Name: m.Name, Text: "forgotten; it is still listed, so it is armed, and the guard spares a disk that holds data"})
 			}
 		}
@@ -48,17 +50,32 @@ func (f *Fleet) Forget(s Selection) ([]Change, error) {
 }
 
 func (at *moment) forgetUnlisted(words []string) []Change {
-	orphans := slices.DeleteFunc(slices.Collect(at.tx.Records()), func(r ledger.Record) bool { return at.machines[r.ID] != nil })
+	orphans := map[string][]ledger.Record{}
+	for r := range at.tx.Records() {
+		if at.machines[r.ID] != nil {
+			continue
+		}
+		names := map[string]bool{r.Name: true}
+		if entry := r.Generation.Entry; entry != nil {
+			names[entry.Domain] = true
+		}
+		for _, nic := range r.MACs {
+			names[nic.String()] = true
+		}
+		for name := range names {
+			orphans[name] = append(orphans[name], r)
+		}
+	}
 	var changes []Change
 	for _, word := range words {
 		name := strings.ToLower(strings.TrimSpace(word))
-		nic, _ := mac.Parse(name) // zero, which no record has, if it is none
+		if nic, err := mac.Parse(name); err == nil && orphans[name] == nil {
+			name = nic.String()
+		}
 		change := Change{Name: word, Text: "there is no such record; nothing to forget"}
-		for _, r := range orphans {
-			if entry := r.Generation.Entry; r.Name == name || slices.Contains(r.MACs, nic) || entry != nil && entry.Domain == name {
-				at.forget(r)
-				change.Text = "forgotten"
-			}
+		for _, r := range orphans[name] {
+			at.forget(r)
+			change.Text = "forgotten"
 		}
 		changes = append(changes, change)
 	}

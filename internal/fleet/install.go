@@ -22,6 +22,12 @@ func installDue(g ledger.Generation) bool {
 	return g.State == ledger.Armed || g.State == ledger.Installing
 }
 
+// installed reports whether the machine's generation is on a disk.
+func (m member) installed() bool {
+	g := m.record.Generation
+	return !installDue(g) && g.Entry != nil && g.Entry.Disk != ""
+}
+
 // spared reports whether the guard has refused the disk that the machine is to have.
 func (m member) spared() bool {
 	g := m.record.Generation

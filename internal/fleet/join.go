@@ -114,7 +114,7 @@ func (at *moment) claim(c credentials) (member, *Refusal) {
 
 // rejoins reports whether a new key may take the place of the machine's claim.
 func (m member) rejoins() bool {
-	return m.Rejoins() && m.record.Generation.Claim.Role == string(site.Worker)
+	return m.Rejoins() && !m.installed() && m.record.Generation.Claim.Role == string(site.Worker)
 }
 
 func (m member) wrongTicket(claim *ledger.Claim) *Refusal {
@@ -162,20 +162,37 @@ func (at *moment) next(m member, c ledger.Cluster) (action Action, waits string)
 	// The list may be reordered while its first controller is at work on the cluster.
 	listed := at.machines[founder.ID]
 	founding := listed != nil && listed.Role == site.Controller && listed.Cluster.Name == m.Cluster.Name && founder.Generation.ID == c.Founder.Generation
-	first := m.Role == site.Controller && m.Cluster.Machines[0] == m.Machine
+	if claim := m.record.Generation.Claim; claim != nil {
+		if why, _ := at.taken(m, at.node(m.record, claim)); why != "" {
+			return "", "waits, since " + why
+		}
+	}
 	switch {
 	case founding && founder.ID == m.record.ID:
 		return Init, ""
-	case c.Founded.IsZero() && !founding && first:
+	case !founding && m.founds(c):
+		if s := at.stray(m.Cluster, nil); s != nil && !m.record.Generation.NewCluster {
+			return "", "waits, since " + wouldSplit(m, s)
+		}
 		return Init, ""
 	case at.now.Before(c.Secrets[secretFor(m.Role)].Expires):
 		return Join, ""
 	}
 	waits = fmt.Sprintf("waits for a %s secret, from a controller of %s or from `rackwake token set %s --role %s`", m.Role, m.Cluster.Name, m.Cluster.Name, m.Role)
-	if first {
+	if m.first() {
 		waits += "; if no other controller is left, run `rackwake reprovision --new-cluster " + m.Name + "`"
 	}
 	return "", waits
+}
+
+// first reports whether m is the first controller in its file.
+func (m member) first() bool {
+	return m.Role == site.Controller && m.Cluster.Machines[0] == m.Machine
+}
+
+// founds reports whether it falls to m to found c.
+func (m member) founds(c ledger.Cluster) bool {
+	return m.first() && c.Founded.IsZero()
 }
 
 // deliver answers the owner of a generation.
@@ -193,7 +210,7 @@ func (f *Fleet) deliver(at *moment, m member) (Delivery, *Refusal) {
 	}
 
 	// A diskless machine's old node goes only for a claim that is trusted.
-	if m.record.Previous != nil {
+	if m.record.Previous != nil || g.Forgotten != nil {
 		at.retirePrevious(&m)
 		at.tx.PutRecord(m.record)
 	}
@@ -216,6 +233,10 @@ func (f *Fleet) deliver(at *moment, m member) (Delivery, *Refusal) {
 	if first {
 		g.Claim.Delivered, g.Claim.Founding = at.now, cluster.Founding
 		at.tx.PutCluster(m.Cluster.Name, cluster)
+		at.tx.PutLastAt(at.node(m.record, g.Claim), m.record.ID)
+		if action == Init {
+			dropRetirees(at.tx, at.tx.Retirees(m.Cluster.Name)) // a new cluster has no old nodes
+		}
 		at.audit(m.record, eventDelivered, "%s, to key %s", action, fingerprint(g.Claim.Key))
 	}
 	if action == Join && !slices.ContainsFunc(f.given(g.Claim), delivery.same) {

@@ -36,18 +36,30 @@ func (v *view) choose(s Selection) ([]*site.Machine, *Refusal) {
 	return machines, nil
 }
 
-// members returns the selected machines. A broken one is refused if it is named, and
-// otherwise left out.
+// members returns the selected machines. It refuses if one is broken.
 func (at *moment) members(s Selection) ([]member, *Refusal) {
 	machines, refusal := at.choose(s)
 	var members []member
 	for _, m := range machines {
-		if m.Broken != nil && len(s.Names) == 0 {
-			continue
-		} else if m.Broken != nil {
+		if m.Broken != nil {
 			return nil, refuse(NotYet, "nothing was changed, since %s is broken: %s", m.Name, m.Broken)
 		}
 		members = append(members, at.withRecord(m))
+	}
+	return members, refusal
+}
+
+// toApprove returns the machines that are named, or else those that wait.
+func (at *moment) toApprove(s Selection) ([]member, *Refusal) {
+	if len(s.Names) > 0 {
+		return at.members(s)
+	}
+	machines, refusal := at.choose(s)
+	var members []member
+	for _, machine := range machines {
+		if m := at.withRecord(machine); m.Broken == nil && m.awaitsApproval() != "" {
+			members = append(members, m)
+		}
 	}
 	return members, refusal
 }
@@ -64,10 +76,7 @@ type Approval struct {
 func (f *Fleet) Approve(s Selection, expect string) ([]Approval, error) {
 	var approvals []Approval
 	err := f.change(func(at *moment) *Refusal {
-		members, refusal := at.members(s)
-		if len(s.Names) == 0 {
-			members = slices.DeleteFunc(members, func(m member) bool { return m.awaitsApproval() == "" })
-		}
+		members, refusal := at.toApprove(s)
 		plain := strings.NewReplacer("-", "", " ", "")
 		for _, m := range members {
 			claim := m.record.Generation.Claim

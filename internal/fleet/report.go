@@ -59,8 +59,7 @@ func (f *Fleet) Report(caller Caller, report Report) error {
 			}
 			if g.Failure = ""; g.State != ledger.Ready {
 				g.State, g.Since = ledger.Ready, at.now
-				// The node is this generation's now, and no controller may remove it.
-				at.tx.DeleteRetiree(m.node(g.Claim))
+				at.settleIn(m)
 			}
 			at.audit(m.record, eventReady, "as a %s of %s", g.Claim.Role, g.Claim.Cluster)
 		case OutcomeFailed:

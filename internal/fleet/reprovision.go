@@ -2,30 +2,11 @@ package fleet
 
 import (
 	"fmt"
+	"maps"
 	"slices"
-	"strings"
 
 	"github.com/rackwake/rackwake/internal/ledger"
-	"github.com/rackwake/rackwake/internal/site"
 )
-
-// A Change is what a command did to a machine, or would do.
-type Change struct {
-	Name string `json:"name"`
-	// Disk is the one that may be wiped, if any.
-	Disk site.Disk `json:"disk,omitempty"`
-	Text string    `json:"text"`
-}
-
-// An Order asks for new generations.
-type Order struct {
-	Selection
-	// NewCluster also drops the clusters' secrets and pins, so that they are founded again.
-	NewCluster bool `json:"new_cluster"`
-	// Confirmed is what Plan returned, and the operator agreed to. If it is not nil,
-	// the order is refused unless that is still what it would do.
-	Confirmed []Change `json:"confirmed"`
-}
 
 // renew starts a generation. Until that begins, the one on the machine is kept.
 func (at *moment) renew(r *ledger.Record) {
@@ -35,54 +16,13 @@ func (at *moment) renew(r *ledger.Record) {
 	r.Generation = newGeneration(at.now)
 }
 
-// Plan returns what Reprovision would do, or its refusal.
-func (f *Fleet) Plan(o Order) ([]Change, error) {
-	var changes []Change
-	err := f.change(func(at *moment) (refusal *Refusal) {
-		_, changes, refusal = at.plan(o)
-		return refusal
-	})
-	return changes, err
-}
-
-func (at *moment) plan(o Order) ([]member, []Change, *Refusal) {
-	members, refusal := at.members(o.Selection)
-	switch {
-	case refusal != nil:
-		return nil, nil, refusal
-	case members == nil:
-		return nil, nil, refuse(Unlisted, "there is no such machine; `rackwake status` lists them")
-	case !o.NewCluster:
-		if refusal := at.keepQuorum(members); refusal != nil {
-			return nil, nil, refusal
-		}
-	}
-	var changes []Change
-	for _, m := range members {
-		// The edit that is not in service may be the one that names another disk.
-		if fault, stale := at.Stale(m.Cluster); stale && !m.Diskless() {
-			return nil, nil, refuse(NotYet, "nothing was changed, since the file of %s has an error: %s", m.Name, fault)
-		}
-		text := "armed; waits for a netboot"
-		if !m.Diskless() {
-			text += ", which wipes " + string(m.Disk)
-		}
-		changes = append(changes, Change{m.Name, m.Disk, text})
-	}
-	if o.Confirmed != nil && !slices.Equal(o.Confirmed, changes) {
-		return nil, nil, refuse(Conflict, "nothing was changed, since the site was edited while you were asked; run the command again")
-	}
-	return members, changes, nil
-}
-
 // Reprovision starts a new generation of machines, which voids their tickets and
 // keys, and lifts the guard for the disks that they are listed with now.
 func (f *Fleet) Reprovision(o Order) ([]Change, error) {
 	var changes []Change
-	err := f.change(func(at *moment) (refusal *Refusal) {
-		var members []member
-		members, changes, refusal = at.plan(o)
-		cleared := map[string]bool{}
+	err := f.change(func(at *moment) *Refusal {
+		members, plan, refusal := at.plan(o)
+		changes = plan.Changes
 		for i, m := range members {
 			newCluster := o.NewCluster || m.record.Previous != nil && m.record.Generation.NewCluster
 			at.renew(&m.record)
@@ -93,9 +33,11 @@ func (f *Fleet) Reprovision(o Order) ([]Change, error) {
 			}
 			at.tx.PutRecord(m.record)
 			at.audit(m.record, eventReprovisioned, "%s", changes[i].Text)
-			if name := m.Cluster.Name; o.NewCluster && !cleared[name] {
-				cleared[name] = true
-				at.startAnew(name)
+		}
+		for _, name := range plan.GivesUp {
+			if old := at.tx.Cluster(name); old.Before == nil { // otherwise it is new already
+				at.tx.PutCluster(name, ledger.Cluster{Founding: old.Founding + 1, Before: &old})
+				at.audit(ledger.Record{}, eventNewCluster, "%s has lost its secrets and its pin", name)
 			}
 		}
 		return refusal
@@ -106,79 +48,38 @@ func (f *Fleet) Reprovision(o Order) ([]Change, error) {
 	return changes, err
 }
 
-func (at *moment) startAnew(name string) {
-	old := at.tx.Cluster(name)
-	if old.Before == nil { // otherwise it is new already
-		at.tx.PutCluster(name, ledger.Cluster{Founding: old.Founding + 1, Before: &old})
-		at.audit(ledger.Record{}, eventNewCluster, "%s has lost its secrets and its pin", name)
-	}
-}
-
-// votes reports whether a generation counts towards the quorum of a founded cluster.
-// A controller that is still joining does not.
-func votes(g *ledger.Generation, name string, c ledger.Cluster) bool {
-	return g != nil && g.Claim != nil && g.Claim.Role == string(site.Controller) && g.Claim.Cluster == name &&
-		!c.Founded.IsZero() && g.Claim.Founding == c.Founding && (g.State == ledger.Ready || g.ID == c.Founder.Generation)
-}
-
-// keepQuorum refuses to take so many controllers that the rest are no majority. It
-// goes by what machines joined as, not by what they are listed as now.
-func (at *moment) keepQuorum(chosen []member) *Refusal {
-	leaving := map[string][]string{}
-	var names []string
-	for _, m := range chosen {
-		if g := m.record.Generation; g.Claim != nil && votes(&g, g.Claim.Cluster, at.tx.Cluster(g.Claim.Cluster)) {
-			leaving[g.Claim.Cluster], names = append(leaving[g.Claim.Cluster], m.Name), append(names, g.Claim.Cluster)
-		}
-	}
-	for _, name := range slices.Compact(names) {
-		c, voters, staying := at.tx.Cluster(name), 0, -len(leaving[name])
-		for r := range at.tx.Records() {
-			switch {
-			case votes(&r.Generation, name, c) && at.machines[r.ID] != nil:
-				voters, staying = voters+1, staying+1
-			case votes(&r.Generation, name, c) || votes(r.Previous, name, c):
-				voters++
-			}
-		}
-		if 2*staying <= voters {
-			return refuse(Conflict, "nothing was changed: without %s, %s would have %d of its %d controllers, and needs %d; take one at a time and wait until it is ready, or pass --new-cluster to give the cluster up",
-				strings.Join(leaving[name], ", "), name, staying, voters, voters/2+1)
-		}
-	}
-	return nil
-}
-
-// Cancel undoes the reprovision of machines whose new generation has not begun. It
-// is refused for a machine that is named and past that point.
+// Cancel undoes the reprovision of machines whose new generation has not begun, even
+// if their file is broken. It is refused for one that is named and past that point.
 func (f *Fleet) Cancel(s Selection) ([]Change, error) {
 	var changes, undone []Change
 	err := f.change(func(at *moment) *Refusal {
-		members, refusal := at.members(s)
-		for _, m := range members {
-			if len(s.Names) > 0 && m.pastCancel() {
+		machines, refusal := at.choose(s)
+		for _, machine := range machines {
+			if m := at.withRecord(machine); len(s.Names) > 0 && m.pastCancel() {
 				return refuse(Conflict, "nothing was changed: %s is %s, so its old generation is gone; let it finish", m.Name, m.record.Generation.State)
 			}
 		}
-		var clusters []*site.Cluster
-		for _, m := range members {
-			change := Change{Name: m.Name, Text: "no reprovision to cancel"}
+		clusters := map[string]bool{}
+		for _, machine := range machines {
+			m, change := at.withRecord(machine), Change{Name: machine.Name, Text: "no reprovision to cancel"}
 			if m.pastCancel() {
 				change.Text = fmt.Sprintf("too late to cancel; it is %s", m.record.Generation.State)
 			} else if m.cancellable() {
-				if m.record.Generation.NewCluster && !slices.Contains(clusters, m.Cluster) {
-					clusters = append(clusters, m.Cluster)
-				}
 				m.record.Generation, m.record.Previous = *m.record.Previous, nil
 				change.Text = fmt.Sprintf("cancelled; it is %s again", m.record.Generation.State)
 				at.tx.PutRecord(m.record)
 				at.audit(m.record, eventCancelled, "it is %s again", m.record.Generation.State)
-				undone = append(undone, change)
+				undone, clusters[m.Cluster.Name] = append(undone, change), true
+				if seat := at.heldSeat(m.record); seat != nil {
+					clusters[seat.Cluster] = true
+				}
 			}
 			changes = append(changes, change)
 		}
-		for _, c := range clusters {
-			at.undoNewCluster(c)
+		for _, name := range slices.Sorted(maps.Keys(clusters)) {
+			if before := at.tx.Cluster(name).Before; before != nil {
+				changes = append(changes, Change{Name: name, Text: at.bringBack(name, *before)})
+			}
 		}
 		return refusal
 	})
@@ -197,16 +98,17 @@ func (m member) pastCancel() bool {
 	return m.record.Previous == nil && !g.Reprovisioned.IsZero() && g.State != ledger.Armed && g.State != ledger.Ready
 }
 
-// undoNewCluster gives a cluster its secrets back, once no controller is on its way
-// to the new one.
-func (at *moment) undoNewCluster(c *site.Cluster) {
-	before := at.tx.Cluster(c.Name).Before
-	if before == nil || slices.ContainsFunc(c.Controllers(), func(machine *site.Machine) bool {
-		g := at.withRecord(machine).record.Generation
-		return g.NewCluster && (g.Claim == nil || g.Claim.Delivered.IsZero())
-	}) {
-		return
+// bringBack undoes the giving up of a cluster if it can, and says how that went.
+func (at *moment) bringBack(name string, before ledger.Cluster) string {
+	if c, err := at.Cluster(name); err == nil && len(c.Controllers()) > 0 {
+		if m := at.withRecord(c.Machines[0]); m.record.Generation.NewCluster && at.seat(m.record, &m.record.Generation) == nil {
+			return "stays given up, since " + m.Name + " is on its way to found it anew"
+		}
 	}
-	at.tx.PutCluster(c.Name, *before)
-	at.audit(ledger.Record{}, eventCancelled, "%s has its secrets and its pin again", c.Name)
+	if q := at.countQuorum(name, before, nil); !q.holds() {
+		return fmt.Sprintf("stays given up, since only %d of its %d controllers are to stay", q.staying, q.voters)
+	}
+	at.tx.PutCluster(name, before)
+	at.audit(ledger.Record{}, eventCancelled, "%s has its secrets and its pin again", name)
+	return "has its secrets and its pin again"
 }

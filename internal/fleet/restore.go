@@ -126,8 +126,8 @@ func unpackEntry(root *os.Root, header *tar.Header, contents io.Reader) error {
 }
 
 // distrust checks an unpacked backup, and takes out what may have been overtaken
-// since: a disk that was to be wiped may now hold a new system, and a node that was to
-// be removed may now be its successor. It returns the number of records.
+// since: a disk that was to be wiped, or whose install had stopped, may now hold a
+// system, and a node that was to be removed may now be its successor. It returns the number of records.
 func distrust(dir string, now time.Time) (int, error) {
 	for _, name := range []string{ledgerFile, keysFile} {
 		if info, err := os.Stat(filepath.Join(dir, name)); err != nil || info.Size() == 0 {
@@ -145,10 +145,14 @@ func distrust(dir string, now time.Time) (int, error) {
 	err = l.Update(func(tx *ledger.Tx) error {
 		records = slices.Collect(tx.Records())
 		for _, r := range slices.Backward(records) {
-			dropPermits(&r)
+			for _, g := range []*ledger.Generation{&r.Generation, r.Previous} {
+				if g != nil && installDue(*g) {
+					g.Install, g.Failure = ledger.Install{}, ""
+				}
+			}
 			tx.PutRecord(r)
 		}
-		tx.DeleteRetirees()
+		dropRetirees(tx, tx.AllRetirees())
 		tx.AddEvent(ledger.Event{Time: now, Kind: eventRestored, Message: "from a backup; no wipe is permitted"})
 		return nil
 	})

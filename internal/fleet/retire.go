@@ -2,7 +2,9 @@ package fleet
 
 import (
 	"cmp"
+	"iter"
 	"net/netip"
+	"slices"
 
 	"github.com/rackwake/rackwake/internal/ledger"
 )
@@ -17,40 +19,46 @@ type Retiree struct {
 	Address netip.Addr `json:"address,omitzero"`
 }
 
-// node is the place that a claim has in its cluster.
-func (m member) node(claim *ledger.Claim) ledger.Node {
-	return ledger.Node{Cluster: claim.Cluster, Domain: cmp.Or(claim.Domain, m.Domain)}
+// retirePrevious passes the point of no return: what the machine ran before m's
+// generation is gone from it, and is to leave its cluster. The caller stores m's record.
+func (at *moment) retirePrevious(m *member) {
+	r, g := &m.record, &m.record.Generation
+	s := cmp.Or(g.Forgotten, at.seat(*r, r.Previous))
+	if r.Previous != nil {
+		g.Replaces = r.Previous.Replaces
+	}
+	if r.Previous, g.Forgotten = nil, nil; s == nil || at.occupant(*r, s.Node) != nil {
+		return
+	}
+	g.Replaces = s.Node
+	// If an earlier one still holds the node, this one has waited for it all its life.
+	if earlier, held := at.tx.Retiree(s.Node); !held || earlier.Founding != s.Founding {
+		at.tx.PutRetiree(*s)
+		at.audit(*r, eventRetired, "%s is to leave %s", s.Domain, s.Cluster)
+	}
 }
 
-// retirePrevious passes the point of no return: the generation before m's is gone
-// from the machine, and is to leave its cluster. The caller stores m's record.
-func (at *moment) retirePrevious(m *member) {
-	old := m.record.Previous
-	if old == nil {
-		return
+// dropRetirees sees to it that no controller removes them.
+func dropRetirees(tx *ledger.Tx, retirees iter.Seq[ledger.Seat]) {
+	for _, s := range slices.Collect(retirees) {
+		tx.DeleteRetiree(s.Node)
 	}
-	m.record.Previous, m.record.Generation.Replaces = nil, old.Replaces
-	if old.Claim == nil || old.Claim.Delivered.IsZero() {
-		return
+}
+
+// settleIn drops the retirees that a machine, now ready, has taken the place of.
+func (at *moment) settleIn(m member) {
+	g := m.record.Generation
+	at.tx.DeleteRetiree(at.node(m.record, g.Claim))
+	if s, held := at.tx.Retiree(g.Replaces); held && s.Record == m.record.ID && s.Cluster == g.Claim.Cluster {
+		at.tx.DeleteRetiree(s.Node)
 	}
-	node := m.node(old.Claim)
-	m.record.Generation.Replaces = node
-	// If an earlier one still holds the node, this one has waited for it all its life.
-	if earlier, held := at.tx.Retiree(node); held && earlier.Founding == old.Claim.Founding {
-		return
-	}
-	at.tx.PutRetiree(ledger.Retiree{
-		Node: node, Record: m.record.ID, Generation: old.ID, Founding: old.Claim.Founding,
-		Name: m.Name, Role: old.Claim.Role, Address: old.Claim.From,
-	})
-	at.audit(m.record, eventRetired, "%s is to leave %s", node.Domain, node.Cluster)
 }
 
 // retiring reports whether a controller has yet to remove a node that is in the way
 // of a claimed machine.
 func (at *moment) retiring(m member, c ledger.Cluster) bool {
 	g := m.record.Generation
-	for _, node := range []ledger.Node{m.node(g.Claim), g.Replaces} {
+	for _, node := range []ledger.Node{at.node(m.record, g.Claim), g.Replaces} {
 		if r, held := at.tx.Retiree(node); held && r.Cluster == m.Cluster.Name && r.Founding == c.Founding {
 			return len(m.Cluster.Controllers()) > 0 // nobody else would remove it
 		}

@@ -46,12 +46,13 @@ const (
 
 // A trail is what has been seen of one machine since the server started.
 type trail struct {
-	step    Step
-	since   time.Time
-	addr    netip.Addr
-	problem Problem
-	message string
-	events  []ledger.Event
+	step Step
+	// since is when it came to the step, and last when it last repeated it.
+	since, last time.Time
+	addr        netip.Addr
+	problem     Problem
+	message     string
+	events      []ledger.Event
 	// returns counts the times in quick succession that it was sent to its disk, the
 	// last of which was at returned.
 	returns  int
@@ -153,7 +154,7 @@ func (f *Fleet) update(m *site.Machine, change func(t *trail, now time.Time) (le
 // Saw notes a step of a machine, and its address if from is valid.
 func (f *Fleet) Saw(m *site.Machine, from netip.Addr, step Step, detail string) {
 	f.update(m, func(t *trail, now time.Time) (ledger.EventKind, string) {
-		if from.IsValid() {
+		if t.last = now; from.IsValid() {
 			t.addr = from
 		}
 		// A machine that has lost its key gets no further than Ignition, however it goes on.

@@ -25,6 +25,7 @@ var (
 	waitInstall   = wait{30 * time.Minute, "began to install, never finished; if it lost power, netboot it and the install starts over"}
 	waitReboot    = wait{15 * time.Minute, "is installed, never claimed its ticket; its disk may not be in the boot order, or a snippet failed its first boot, which its console shows"}
 	waitClaim     = wait{10 * time.Minute, "got its config, never claimed its ticket; a snippet may have failed the boot, which its console shows, or a firewall blocks the join port"}
+	waitAsk       = wait{10 * time.Minute, "claimed its ticket, then stopped asking for its place; check that it is on and can reach the join port"}
 	waitReady     = wait{15 * time.Minute, "was given its place, never reported ready; `journalctl -u rackwake-join` on it shows what it waits for"}
 )
 
@@ -48,10 +49,11 @@ func (m member) due(t trail) (wait, time.Time) {
 	switch {
 	case g.State == ledger.Ready || t.problem != "" || m.spared() || m.stopped():
 		return wait{}, t.since
+	case g.State == ledger.Claimed && (g.Failure != "" || m.awaitsApproval() != ""):
+		return wait{}, t.since
+	case g.State == ledger.Claimed && g.Claim.Delivered.IsZero():
+		return waitAsk, t.last
 	case g.State == ledger.Claimed:
-		if g.Failure != "" || g.Claim.Delivered.IsZero() {
-			return wait{}, t.since
-		}
 		return waitReady, g.Claim.Delivered
 	case t.step != "" && !t.since.Before(g.Since):
 		if w := m.dueAfterStep(t); w.cause != "" {

@@ -87,3 +87,13 @@ func TestDiskThatDoesNotBoot(t *testing.T) {
 	r.Pass(time.Hour)
 	Equal(t, "once it stays away", r.Row("node1").Problem, "")
 }
+
+func TestMachineThatStoppedAsking(t *testing.T) {
+	r := NewRig(t, Files{"groups/lab.yaml": Lab})
+	_, err := r.Join(fleet.Caller{Ticket: r.Ticket("node2"), Key: strings.Repeat("a", 64)})
+	Equal(t, "its claim", fleet.GroundOf(err), fleet.NotYet)
+	r.Pass(time.Hour)
+	Equal(t, "while there is no secret", r.Row("node2").Problem, "")
+	OK(t, r.SetToken("lab", "worker", fleet.Publication{Secret: fleet.Secret{Token: "a"}}))
+	Contains(t, r.Row("node2").Message, "stopped asking")
+}

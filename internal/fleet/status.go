@@ -50,7 +50,8 @@ type Row struct {
 type Status struct {
 	Rows   []Row        `json:"rows"`
 	Errors problem.List `json:"errors"`
-	// Failed names the machines that have met a failure on their way to ready.
+	// Failed names the machines that have met a failure on their way to ready, or are
+	// ready in another cluster or role than they are listed in.
 	Failed []string `json:"failed"`
 }
 
@@ -63,7 +64,7 @@ func (f *Fleet) Status(s Selection) (Status, error) {
 		machines, refusal = at.choose(s)
 		for _, m := range machines {
 			row, failed := f.row(at, m)
-			if status.Rows = append(status.Rows, row); failed && row.State != ledger.Ready {
+			if status.Rows = append(status.Rows, row); failed {
 				status.Failed = append(status.Failed, m.Name)
 			}
 		}
@@ -97,7 +98,7 @@ func (f *Fleet) row(at *moment, machine *site.Machine) (Row, bool) {
 	if m.Broken != nil {
 		add(ProblemBrokenFile, m.Broken.String())
 		row.Message = messages[0]
-		return row, true
+		return row, g.State != ledger.Ready
 	}
 	cluster := at.tx.Cluster(m.Cluster.Name)
 	if g.Claim != nil && g.Claim.Rival != "" {
@@ -107,18 +108,19 @@ func (f *Fleet) row(at *moment, machine *site.Machine) (Row, bool) {
 	add(ProblemFailed, m.failure())
 	add(ProblemDisk, m.guarded())
 	add(t.problem, t.message)
-	waits := at.waits(m, t, cluster)
-	if waits == "" {
+	waits, misplaced := at.waits(m, t, cluster), m.misplaced(cluster)
+	if waits == "" && misplaced == "" {
+		t.last = cmp.Or(t.last, at.loaded)
 		add(ProblemStalled, m.stall(t, at.now))
 	}
-	misplaced := m.misplaced(cluster)
 	add(ProblemDrift, cmp.Or(misplaced, m.drift()))
 	if fault, stale := at.Stale(m.Cluster); stale {
 		add(ProblemBrokenFile, "the last good version is in service: "+fault.String())
 	}
 	add("", waits)
 	row.Message = strings.Join(messages, ". ")
-	return row, g.Failure != "" || m.spared() || misplaced != "" || t.problem == ProblemBoot || t.problem == ProblemAddress
+	failed := g.Failure != "" || m.spared() || t.problem == ProblemBoot || t.problem == ProblemAddress
+	return row, misplaced != "" || failed && g.State != ledger.Ready
 }
 
 // waits says what a machine needs from someone else. It is empty if it needs nothing.

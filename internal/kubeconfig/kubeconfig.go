@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/netip"
 	"net/url"
@@ -16,6 +17,8 @@ import (
 
 // ErrCorrupt means that kubectl could not read a file.
 var ErrCorrupt = errors.New("it is not a kubeconfig that kubectl can read")
+
+var errOtherYAML = errors.New("it is some other YAML file")
 
 // A list is one of the three that a kubeconfig has, by the key of its items' bodies.
 type list string
@@ -43,10 +46,22 @@ func parse(text []byte) (*file, error) {
 			Cluster, User, Context map[string]yaml.Node
 		}
 	}
-	if yaml.Unmarshal(text, &f.document) != nil || len(f.document.Content) != 1 || f.document.Decode(&shape) != nil {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	if decoder.Decode(&f.document) != nil {
 		return nil, ErrCorrupt
 	}
-	if f.root = (mapping{f.document.Content[0]}); f.root.Kind != yaml.MappingNode {
+	for {
+		var more yaml.Node
+		if err := decoder.Decode(&more); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil || more.Content[0].Tag != "!!null" {
+			return nil, errors.New("it has several YAML documents")
+		}
+	}
+	switch f.root = (mapping{f.document.Content[0]}); {
+	case f.root.Kind == yaml.SequenceNode:
+		return nil, errOtherYAML
+	case f.root.Kind != yaml.MappingNode || f.document.Decode(&shape) != nil:
 		return nil, ErrCorrupt
 	}
 	return &f, nil

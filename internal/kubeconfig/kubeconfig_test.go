@@ -79,12 +79,15 @@ func TestWhatIsNotOursIsRefused(t *testing.T) {
 		`context "work" uses`:          strings.ReplaceAll(others, ": me\n", ": lab-admin\n"),
 		`context "lab" uses`:           strings.Replace(others, "  name: work\ncurrent", "  name: lab\ncurrent", 1),
 		"some other YAML":              Lab,
+		"YAML file":                    "- a\n",
+		"several YAML documents":       others + "---\n" + both,
+		"by a YAML alias":              strings.Replace(both, "  user:\n    token: \"123\"", "  user: &u {token: old}\n- {name: twin, user: *u}", 1),
 		"other YAML":                   "apiVersion: v1\nkind: Pod\n",
 	} {
 		_, err := merge(t, text)
 		Contains(t, fmt.Sprint(err), want)
 	}
-	for _, text := range []string{"junk", "{", "- a\n", "users: a\n", "users: [{user: a}]\n", "kind: Config\nkind: Config\n"} {
+	for _, text := range []string{"junk", "{", "users: a\n", "users: [{user: a}]\n", "kind: Config\nkind: Config\n"} {
 		_, err := merge(t, text)
 		Equal(t, text, errors.Is(err, kubeconfig.ErrCorrupt), true)
 	}

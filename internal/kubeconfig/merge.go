@@ -45,7 +45,11 @@ func (c *Credential) MergeInto(text []byte, withServer bool) ([]byte, error) {
 	if !changed {
 		return text, nil
 	}
-	return f.encode()
+	merged, err := f.encode()
+	if _, broken := parse(merged); err == nil && broken != nil {
+		return nil, errors.New("another entry refers to this credential's by a YAML alias")
+	}
+	return merged, err
 }
 
 // outdated reports whether an item that differs from ours has to give way to it.
@@ -63,7 +67,7 @@ func outdated(l list, theirs, ours mapping, withServer bool) bool {
 // fits refuses a file in which the credential would take the place of something else.
 func (c *Credential) fits(f *file) error {
 	if kind := f.root.text("kind"); kind != "Config" && (kind != "" || !slices.ContainsFunc([]string{"apiVersion", "clusters", "users", "contexts"}, func(key string) bool { return f.root.index(key) >= 0 })) {
-		return errors.New("it is some other YAML file")
+		return errOtherYAML
 	}
 	name, ours := c.items[clusters].text("name"), c.items[clusters].body(clusters)
 	item, _ := f.find(clusters, name)

@@ -75,7 +75,7 @@ func Reserve(path string) (release func(), err error) {
 
 func (l *Ledger) prepare() error {
 	return l.Update(func(tx *Tx) error {
-		for _, name := range []string{string(meta), string(records), string(owners), string(clusters), string(leases), string(lessees), string(retired), string(events)} {
+		for _, name := range []string{string(meta), string(records), string(owners), string(clusters), string(leases), string(lessees), string(nodes), string(retired), string(events)} {
 			if _, err := tx.bolt.CreateBucketIfNotExists([]byte(name)); err != nil {
 				return err
 			}

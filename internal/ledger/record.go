@@ -53,6 +53,8 @@ type Generation struct {
 	NewCluster bool `json:"new_cluster,omitempty"`
 	// Replaces is the node that its predecessor was.
 	Replaces Node `json:"replaces,omitzero"`
+	// Forgotten is the seat that the machine still has, from before its record was dropped.
+	Forgotten *Seat `json:"forgotten,omitempty"`
 	// Entry is what the cluster file said when the machine got its config.
 	Entry   *Entry  `json:"entry,omitempty"`
 	Install Install `json:"install,omitzero"`
@@ -65,6 +67,8 @@ type Generation struct {
 type Entry struct {
 	Name      string     `json:"name"`
 	Domain    string     `json:"domain"`
+	Cluster   string     `json:"cluster"`
+	Role      string     `json:"role"`
 	MACs      []mac.Addr `json:"macs"`
 	Disk      string     `json:"disk,omitempty"`
 	OSVersion string     `json:"os_version"`

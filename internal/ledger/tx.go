@@ -34,7 +34,8 @@ const (
 	clusters table[Cluster]  = "clusters" // by name
 	leases   table[Lease]    = "leases"   // by address
 	lessees  table[string]   = "lessees"  // the address, by MAC
-	retired  table[Retiree]  = "retired"  // by cluster and node
+	nodes    table[RecordID] = "nodes"    // by cluster and domain
+	retired  table[Seat]     = "retired"  // by cluster and domain
 	events   table[Event]    = "events"   // by sequence number
 )
 
@@ -80,7 +81,7 @@ func (t table[T]) backward(tx *Tx) iter.Seq[T] {
 func (t table[T]) under(tx *Tx, prefix string) iter.Seq[T] {
 	return func(yield func(T) bool) {
 		cursor := t.bucket(tx).Cursor()
-		for key, data := cursor.Seek([]byte(prefix)); bytes.HasPrefix(key, []byte(prefix)); key, data = cursor.Next() {
+		for key, data := cursor.Seek([]byte(prefix)); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, data = cursor.Next() {
 			if value, ok := t.decode(tx, data); !ok || !yield(value) {
 				return
 			}

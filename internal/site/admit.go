@@ -13,7 +13,8 @@ import (
 // the snapshot's clusters and machines.
 func (l *Loader) admit(s *Snapshot, files []string) {
 	chosen, taken, clashes := l.choose(files)
-	s.byMAC, s.byName, s.stale = map[mac.Addr]*Machine{}, map[string]*Machine{}, map[string]problem.Problem{}
+	s.byMAC, s.stale = map[mac.Addr]*Machine{}, map[string]problem.Problem{}
+	s.byName, s.byDomain = map[string]*Machine{}, map[string]*Machine{}
 	for _, file := range files {
 		if v := chosen[file]; v != nil {
 			s.Clusters = append(s.Clusters, v.cluster)
@@ -125,6 +126,9 @@ func (l *Loader) lastGood(file string) *version {
 func (s *Snapshot) enter(m *Machine) {
 	s.Machines = append(s.Machines, m)
 	s.byName[m.Name] = m
+	if s.byDomain[m.Domain] == nil && m.Domain != "" { // a broken machine may repeat one, or lack it
+		s.byDomain[m.Domain] = m
+	}
 	for _, addr := range m.MACs {
 		s.byMAC[addr] = m
 	}

@@ -3,6 +3,7 @@
 package site
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"strings"
@@ -26,8 +27,8 @@ type Snapshot struct {
 	// Problems are those of the files as they are now.
 	Problems problem.List
 
-	byMAC  map[mac.Addr]*Machine
-	byName map[string]*Machine
+	byMAC            map[mac.Addr]*Machine
+	byName, byDomain map[string]*Machine
 	// stale has the error of each file whose last good version is in service.
 	stale map[string]problem.Problem
 }
@@ -42,23 +43,21 @@ func (s *Snapshot) ByName(name string) *Machine {
 	return s.byName[name]
 }
 
-// Find returns the machine that a person means by a name, a domain or any
-// spelling of a MAC.
+// Lookup returns the machine that a person means by a name, a domain or any
+// spelling of a MAC, or nil.
+func (s *Snapshot) Lookup(word string) *Machine {
+	name := lower(word)
+	addr, _ := mac.Parse(name) // zero, which no machine has, if it is none
+	return cmp.Or(s.byName[name], s.byMAC[addr], s.byDomain[name])
+}
+
+// Find is Lookup with an error that suggests a name.
 func (s *Snapshot) Find(word string) (*Machine, error) {
-	name := strings.ToLower(strings.TrimSpace(word))
-	if m := s.byName[name]; m != nil {
+	if m := s.Lookup(word); m != nil {
 		return m, nil
 	}
-	if addr, err := mac.Parse(name); err == nil && s.byMAC[addr] != nil {
-		return s.byMAC[addr], nil
-	}
-	for _, m := range s.Machines {
-		if m.Domain == name {
-			return m, nil
-		}
-	}
 	return nil, fmt.Errorf("no machine %s is listed; %s", problem.Quote(word),
-		problem.Suggest(name, maps.Keys(s.byName), "add it to a cluster file in groups/"))
+		problem.Suggest(lower(word), maps.Keys(s.byName), "add it to a cluster file in groups/"))
 }
 
 // Cluster returns the cluster in service that has a name.

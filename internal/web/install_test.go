@@ -231,6 +231,11 @@ func TestCrashLoopStops(t *testing.T) {
 	}
 	Equal(t, "boots", boots(t, r, "node2"), "nothing")
 	Contains(t, r.Row("node2").Message, "failed 3 times", "lost power")
+
+	// By the time of a restore, it may have been installed after all.
+	r.Restore(r.BackedUp())
+	newInstaller(t, r, "node2").report(409, usedDisk)
+	Equal(t, "after a restore", boots(t, r, "node2"), "disk")
 }
 
 func TestBrokenFileStillBootsTheDisk(t *testing.T) {
@@ -238,12 +243,38 @@ func TestBrokenFileStillBootsTheDisk(t *testing.T) {
 	install(t, r, "node2", 2, blankDisk)
 	r.Edit(Files{"groups/lab.yaml": OnDisks(Lab) + "oops: 1\n"})
 	_, err := r.Reprovision(fleet.Order{Selection: fleet.Selection{Names: []string{"node2"}}})
-	Equal(t, "reprovision by the last good version", fleet.GroundOf(err), fleet.NotYet)
+	Equal(t, "reprovision by the last good version", fleet.GroundOf(err), fleet.Conflict)
 
 	r.Edit(Files{"state/last-good/lab.yaml/groups/lab.yaml": "oops: 1\n"})
 	r.Restart()
 	Equal(t, "installed", boots(t, r, "node2"), "disk")
 	Equal(t, "armed", boots(t, r, "node3"), "nothing")
+	_, err = r.Reprovision(fleet.Order{})
+	Contains(t, fmt.Sprint(err), "nothing was changed", "is broken")
+}
+
+func TestAnEditDoesNotTakeAMachineOffItsDisk(t *testing.T) {
+	r := NewRig(t, Files{"groups/lab.yaml": OnDisks(Lab)})
+	system := install(t, r, "node2", 2, blankDisk)
+	system.join(503)
+	r.Edit(Files{"groups/lab.yaml": Lab + "rejoin_on_boot: true\n"})
+	_, err := r.AcceptDrift(fleet.Selection{})
+	Equal(t, "accepting that", fleet.GroundOf(err), fleet.Conflict)
+	Equal(t, "boots", boots(t, r, "node2"), "disk")
+	get(t, r, 410, "/ignition"+node2)
+	system.rival(66).join(409)
+	r.Rearm(false, "node2")
+	Equal(t, "after reprovision", boots(t, r, "node2"), "live")
+}
+
+func TestMovedBeforeItsClaim(t *testing.T) {
+	r := NewRig(t, Files{"groups/lab.yaml": OnDisks(Lab)})
+	system := install(t, r, "node2", 2, blankDisk)
+	r.Edit(Files{"groups/lab.yaml": OnDisks(Lab) + "cluster_name: other\n"})
+	system.join(401)
+	r.Pass(time.Hour)
+	Equal(t, "problem", r.Row("node2").Problem, fleet.ProblemDrift)
+	Contains(t, r.Row("node2").Message, "it was installed as a worker of lab")
 }
 
 // TestNoDataIsWipedWithoutAReprovision plays one machine, with two disks, against any

@@ -112,6 +112,7 @@ func TestQuorum(t *testing.T) {
 	r.Rearm(false, "node1", "node2", "node3")
 	refused(node4, "1 of its 3 controllers")
 	successor := install(t, r, "node1", 11, usedDisk)
+	refused(node4, "1 of its 3 controllers") // the old one is still in etcd
 	Equal(t, "removed", nodes["node4"].sweep(), "controller node1.example.com 10.77.0.1")
 	Contains(t, successor.join(200), `"action":"join"`)
 	refused(node4, "1 of its 2 controllers")
@@ -128,9 +129,12 @@ func TestNewClusterCanBeCancelled(t *testing.T) {
 	r, nodes := running(t)
 	r.Rearm(true)
 	r.Rearm(true)
-	r.Undo("node1", "node4")
-	nodes["node1"].publish(403, "worker", workerSecret) // node5 is still on its way to the new one
-	r.Undo("node5")
+	r.Undo("node4", "node5")
+	nodes["node4"].publish(403, "worker", workerSecret) // node1 is still on its way to the new one
+	r.Rearm(false, "node4", "node5")
+	r.Undo("node1")
+	nodes["node1"].publish(403, "worker", workerSecret) // alone, it has no quorum
+	r.Undo("node4", "node5")
 	nodes["node1"].publish(409, "worker", `{"token": "a", "ca_hash": "sha256:bb"}`)
 	Equal(t, "problem", r.Row("node1").Problem, "")
 	Contains(t, install(t, r, "node2", 22, usedDisk).join(200), token, `"retiring":true`)
@@ -143,14 +147,91 @@ func TestNewClusterCanBeCancelled(t *testing.T) {
 	Equal(t, "the old cluster's nodes", founder.sweep(), "")
 }
 
+func refusal(r *Rig, newCluster bool, names ...string) string {
+	_, err := r.Reprovision(fleet.Order{Selection: fleet.Selection{Names: names}, NewCluster: newCluster})
+	return fmt.Sprint(err)
+}
+
+func TestNewClusterGivesUpOnlyWhatItMust(t *testing.T) {
+	r, nodes := running(t)
+	Contains(t, refusal(r, true, "node2", "node4"), "only with its first controller; name node1 too")
+
+	// The sole controller of another cluster becomes a worker of this one.
+	const node6 = "  - {name: node6, mac: 52-54-00-00-00-06, domain: node6}\n"
+	r.Edit(Files{"groups/test.yaml": Header + "controllers:\n" + node6})
+	newNode(t, r, "node6", 6).joinUp().publish(204, "worker", workerSecret)
+	r.Edit(Files{"groups/test.yaml": Header, "groups/lab.yaml": strings.Replace(OnDisks(trio), "workers:\n", "workers:\n"+node6, 1)})
+	Contains(t, refusal(r, false, "node6"), "test would have 0 of its 1")
+	r.Rearm(true, "node6")
+	nodes["node1"].publish(204, "worker", workerSecret)
+}
+
+func TestForgottenControllersStillCount(t *testing.T) {
+	r, nodes := running(t)
+	r.Drop("node1", "node4")
+	r.Drop("node1")
+	Contains(t, refusal(r, false, "node1", "node4"), "1 of its 3 controllers")
+	r.Rearm(false, "node1")
+	install(t, r, "node1", 11, usedDisk)
+	Equal(t, "removed", nodes["node5"].sweep(), "controller node1.example.com 10.77.0.1")
+}
+
+func TestAControllerThatIsJoiningGetsAWarning(t *testing.T) {
+	r, first := founded(t)
+	first.publish(204, "controller", controlSecret)
+	newNode(t, r, "node4", 4).join(200)
+	plan, err := r.Plan(fleet.Order{Selection: fleet.Selection{Names: []string{"node4"}}})
+	OK(t, err)
+	Contains(t, fmt.Sprint(plan.Warnings), "node4 may be in the etcd of lab")
+}
+
+func TestADomainThatIsPassedOn(t *testing.T) {
+	r, nodes := running(t)
+	r.Edit(Files{"groups/lab.yaml": strings.NewReplacer("node2.example", "node3.example", "node3.example", "node2.example").Replace(OnDisks(trio))})
+	Contains(t, refusal(r, false, "node2"), "node3 is still in the cluster as node3.example.com")
+	r.Rearm(false, "node2", "node3")
+	two := install(t, r, "node2", 22, usedDisk)
+	Contains(t, two.join(503), "node3 is still in the cluster")
+	three := install(t, r, "node3", 33, usedDisk)
+	Equal(t, "removed", nodes["node1"].sweep(), "worker node2.example.com 10.77.0.2, worker node3.example.com 10.77.0.3")
+	two.joinUp()
+	three.joinUp()
+
+	// An unlisted machine is in nobody's way, and takes no node along when it comes back.
+	taken := strings.NewReplacer("name: node3", "name: heir", "00:00:03", "00:00:33", "node2.example", "node3.example", "node3.example", "node2.example").Replace(OnDisks(trio))
+	r.Edit(Files{"groups/lab.yaml": taken})
+	install(t, r, "heir", 34, blankDisk).joinUp()
+	r.Edit(Files{"groups/lab.yaml": strings.Replace(taken, "workers:\n", "workers:\n  - {name: node3, mac: 52-54-00-00-00-03, domain: back}\n", 1)})
+	r.Rearm(false, "node3")
+	install(t, r, "node3", 35, usedDisk)
+	Equal(t, "removed", nodes["node1"].sweep(), "")
+}
+
+func TestAFounderThatNeverPublishedLeavesNothingToRemove(t *testing.T) {
+	r := NewRig(t, Files{"groups/lab.yaml": pair})
+	newNode(t, r, "node1", 1).join(200)
+	r.Rearm(false, "node1")
+	successor := newNode(t, r, "node1", 11)
+	Equal(t, "reply", successor.join(200), initReply)
+	Equal(t, "removed", successor.sweep(), "")
+}
+
+func TestARenameFoundsNoSecondCluster(t *testing.T) {
+	r, _ := running(t)
+	r.Rearm(false, "node1")
+	r.Edit(Files{"groups/lab.yaml": OnDisks(trio) + "cluster_name: other\n"})
+	Contains(t, refusal(r, false, "node1"), "if the cluster was renamed, undo that")
+	Contains(t, install(t, r, "node1", 11, usedDisk).join(503), "fellow controller node4 is in lab")
+	r.Rearm(true, "node1")
+	Equal(t, "reply", install(t, r, "node1", 12, usedDisk).join(200), initReply)
+}
+
 func TestAnEditAfterTheQuestionStopsReprovision(t *testing.T) {
 	r := NewRig(t, Files{"groups/lab.yaml": OnDisks(Lab)})
-	var order fleet.Order
-	var err error
-	order.Confirmed, err = r.Plan(order)
+	plan, err := r.Plan(fleet.Order{})
 	OK(t, err)
 	r.Edit(Files{"groups/lab.yaml": strings.Replace(OnDisks(Lab), "sda", "sdb", 1)})
-	_, err = r.Reprovision(order)
+	_, err = r.Reprovision(fleet.Order{Confirmed: &plan})
 	Equal(t, "refusal", fleet.GroundOf(err), fleet.Conflict)
 	newInstaller(t, r, "node2").report(409, usedDisk)
 }
