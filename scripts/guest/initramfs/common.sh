@@ -1,8 +1,5 @@
-#!/busybox/sh
 # shellcheck shell=dash
-# The stand-in guest's first process. It reads the kernel arguments that a live
-# Fedora CoreOS reads, fetches the root image, runs Ignition and starts systemd.
-set -eu
+# What a netboot and a boot from disk have in common.
 
 say() { echo "stand-in: $*"; }
 
@@ -40,29 +37,13 @@ start_network() {
 	udhcpc -i eth0 -f -q -n -t 30 -T 2 -s /dhcp-hook || fail "no DHCP server answered"
 }
 
-fetch_root_image() {
-	local url
-	url=$(karg coreos.live.rootfs_url)
-	[ -n "$url" ] || fail "the kernel argument coreos.live.rootfs_url is missing"
-	say "fetching $url"
-	until curl --silent --show-error --location --head "$url" >/dev/null; do
-		sleep 5
-	done
-	curl --silent --show-error --location --fail --head "$url" >/dev/null || fail "HEAD $url was refused"
-	curl --silent --show-error --location --fail --retry 5 --output /rootfs.img "$url" || fail "GET $url failed"
-}
-
-# The image is read-only from the start. /etc and /var are copies in memory.
-mount_live_root() {
-	mount -t squashfs -o loop,ro /rootfs.img /sysroot || fail "the rootfs is not the stand-in guest's"
-	mkdir /run/ephemeral
-	mount -t tmpfs -o mode=755 tmpfs /run/ephemeral
-	for dir in etc var; do
-		cp -a "/sysroot/$dir" /run/ephemeral
-		mount -o bind "/run/ephemeral/$dir" "/sysroot/$dir"
-	done
-	cp /etc/resolv.conf /sysroot/etc
-	touch /run/ostree-live
+# has_work STAGE looks in the fetched config. Emulated, the engine takes over a
+# second to find that a stage has nothing to do.
+has_work() {
+	case $1 in
+	kargs) grep -qE '"should(Not)?Exist"' /run/ignition.json ;;
+	disks | mount | umount) grep -qE '"(disks|raid|luks|filesystems)"' /run/ignition.json ;;
+	esac
 }
 
 run_ignition() {
@@ -77,8 +58,9 @@ run_ignition() {
 	# the initramfs small, which matters because firmware downloads slowly.
 	mount -o bind /sysroot/usr /usr
 	for stage in fetch kargs disks mount files umount; do
+		has_work "$stage" || continue
 		PATH=/usr/lib/stand-in:/usr/sbin:/usr/bin /usr/lib/stand-in/ignition \
-			-root /sysroot -platform "$platform" -stage "$stage" -log-to-stdout ||
+			-root /sysroot -platform "$platform" -stage "$stage" -config-cache /run/ignition.json -log-to-stdout ||
 			fail "Ignition's $stage stage failed"
 	done
 	umount -l /usr
@@ -97,10 +79,3 @@ start_systemd() {
 
 /busybox/busybox --install -s /busybox
 export PATH=/busybox:/usr/bin
-
-start_kernel_services
-start_network
-fetch_root_image
-mount_live_root
-run_ignition
-start_systemd
