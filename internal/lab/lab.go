@@ -32,6 +32,7 @@ type Lab struct {
 	namespaces []*namespace
 	processes  []*process
 	vms        []*VM
+	advertiser *os.File // the socket of answerSolicitations
 }
 
 // New makes an empty network. Logs and serial consoles are written to logDir;
@@ -58,6 +59,9 @@ func New(ctx context.Context, logDir string) (*Lab, error) {
 func (l *Lab) Close() error {
 	for _, p := range slices.Backward(l.processes) {
 		p.kill()
+	}
+	if l.advertiser != nil {
+		_ = l.advertiser.Close() // It holds nothing that could be lost.
 	}
 	for _, ns := range l.namespaces {
 		ns.close()
@@ -109,7 +113,7 @@ func (l *Lab) fault() error {
 func (l *Lab) LogTails(lines int) string {
 	var b strings.Builder
 	for _, p := range l.processes {
-		text, err := readLog(p.logPath)
+		text, err := p.readLog()
 		if err != nil {
 			text = err.Error()
 		}

@@ -33,7 +33,7 @@ func (l *Lab) buildNetwork(ctx context.Context) (err error) {
 	if l.net, err = l.addNamespace(); err != nil {
 		return err
 	}
-	return l.net.ip(ctx,
+	err = l.net.ip(ctx,
 		"link set lo up",
 		// Left to itself a bridge takes its lowest port's MAC, so a new machine
 		// could change it under the others' ARP caches.
@@ -41,6 +41,10 @@ func (l *Lab) buildNetwork(ctx context.Context) (err error) {
 		"address add "+ServerAddress+prefixLength+" dev "+bridge,
 		"link set "+bridge+" up",
 	)
+	if err != nil {
+		return err
+	}
+	return l.answerSolicitations()
 }
 
 // DialContext connects from inside the lab. The address must be numeric.

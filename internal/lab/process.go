@@ -1,11 +1,13 @@
 package lab
 
 import (
+	"bytes"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -16,13 +18,22 @@ type process struct {
 	cmd     *exec.Cmd
 	exited  chan struct{}
 	stopped bool // its end was asked for, and is no fault
+
+	// Cleaning a whole console at each look would take time from the machines.
+	cleanLines string
+	cleanedTo  int // the bytes of the log that cleanLines stands for
 }
 
 // spawn starts cmd in ns. Its stderr goes to a log, and so does its stdout
-// unless cmd sends that elsewhere.
+// unless cmd sends that elsewhere. A program that is started again under its
+// name goes on with its log.
 func (l *Lab) spawn(ns *namespace, name string, cmd *exec.Cmd) (*process, error) {
 	p := &process{name: name, logPath: filepath.Join(l.logDir, name+".log"), cmd: cmd, exited: make(chan struct{})}
-	log, err := os.Create(p.logPath)
+	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
+	if !slices.ContainsFunc(l.processes, func(earlier *process) bool { return earlier.name == name }) {
+		flags |= os.O_TRUNC
+	}
+	log, err := os.OpenFile(p.logPath, flags, 0o666)
 	if err != nil {
 		return nil, err
 	}
@@ -38,6 +49,7 @@ func (l *Lab) spawn(ns *namespace, name string, cmd *exec.Cmd) (*process, error)
 		_ = cmd.Wait() // The outcome stays in cmd.ProcessState.
 		close(p.exited)
 	}()
+	l.processes = slices.DeleteFunc(l.processes, func(earlier *process) bool { return earlier.name == name && earlier.stopped })
 	l.processes = append(l.processes, p)
 	return p, nil
 }
@@ -55,7 +67,7 @@ func (p *process) fault() error {
 	}
 	select {
 	case <-p.exited:
-		log, _ := readLog(p.logPath) // The exit is worth reporting even without it.
+		log, _ := p.readLog() // The exit is worth reporting even without it.
 		return fmt.Errorf("%s ended early (%s): %s", p.name, p.cmd.ProcessState, lastLines(log, 3))
 	default:
 		return nil
@@ -66,9 +78,16 @@ func (p *process) fault() error {
 var terminalCodes = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b[^\[]|[\x00-\x08\x0b-\x1f]`)
 
 // readLog returns a log as plain text, which is safe to print.
-func readLog(path string) (string, error) {
-	raw, err := os.ReadFile(path)
-	return terminalCodes.ReplaceAllString(string(raw), ""), err
+func (p *process) readLog() (string, error) {
+	raw, err := os.ReadFile(p.logPath)
+	if err != nil {
+		return "", err
+	}
+	fresh := raw[min(p.cleanedTo, len(raw)):]
+	end := bytes.LastIndexByte(fresh, '\n') + 1
+	p.cleanLines += string(terminalCodes.ReplaceAll(fresh[:end], nil))
+	p.cleanedTo += end
+	return p.cleanLines + string(terminalCodes.ReplaceAll(fresh[end:], nil)), nil
 }
 
 func lastLines(text string, n int) string {

@@ -37,7 +37,7 @@ func (l *Lab) startRouter(ctx context.Context) error {
 		return err
 	}
 	return l.Until(ctx, "dnsmasq to start", func() (bool, error) {
-		log, err := readLog(p.logPath)
+		log, err := p.readLog()
 		return strings.Contains(log, "started"), err
 	})
 }

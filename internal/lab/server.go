@@ -50,6 +50,7 @@ type Server struct {
 
 	lab     *Lab
 	binary  string
+	serve   []string // its command line
 	process *process
 }
 
@@ -73,15 +74,22 @@ func (l *Lab) Serve(ctx context.Context, config ServerConfig) (*Server, error) {
 			return nil, err
 		}
 	}
-	args := s.args("serve", "--assets-path", assetsDir, "--interface", bridge, "--dhcp", string(config.DHCP))
-	var err error
-	if s.process, err = l.spawn(l.net, "rackwake", exec.Command(s.binary, args...)); err != nil {
-		return nil, err
-	}
-	if err := l.Until(ctx, "rackwake to answer", func() (bool, error) { return s.healthy(ctx) }); err != nil {
+	s.serve = s.args("serve", "--assets-path", assetsDir, "--interface", bridge, "--dhcp", string(config.DHCP))
+	if err := s.Start(ctx); err != nil {
 		return nil, err
 	}
 	return s, nil
+}
+
+// Start starts a server that was stopped, with whatever StateDir then holds, and
+// returns once it answers.
+func (s *Server) Start(ctx context.Context) error {
+	p, err := s.lab.spawn(s.lab.net, "rackwake", exec.Command(s.binary, s.serve...))
+	if err != nil {
+		return err
+	}
+	s.process = p
+	return s.lab.Until(ctx, "rackwake to answer", func() (bool, error) { return s.healthy(ctx) })
 }
 
 func (s *Server) args(words ...string) []string {
@@ -111,7 +119,7 @@ func (s *Server) Run(ctx context.Context, words ...string) ([]byte, error) {
 
 // Log returns what the server has logged so far.
 func (s *Server) Log() (string, error) {
-	return readLog(s.process.logPath)
+	return s.process.readLog()
 }
 
 // Stop sends SIGTERM, and reports a shutdown that was slow or not clean.

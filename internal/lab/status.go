@@ -21,11 +21,13 @@ const (
 // State is how far a machine has come.
 type State string
 
-// The states of a diskless machine. A worker waits for its token in Claimed.
+// A diskless machine goes from Armed to Claimed, where a worker waits for its token.
 const (
-	Armed   State = "armed"
-	Claimed State = "claimed"
-	Ready   State = "ready"
+	Armed      State = "armed"
+	Installing State = "installing"
+	Installed  State = "installed"
+	Claimed    State = "claimed"
+	Ready      State = "ready"
 )
 
 // Machine is a row of `rackwake status --json`.
