@@ -10,8 +10,11 @@ import (
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
+// These tests boot one machine each, so they run side by side, one to a core.
+
 // TestJoin and TestDemo cover the other three pairs of DHCP mode and iPXE.
 func TestNewIPXEBesideAnotherDHCPServer(t *testing.T) {
+	t.Parallel()
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPProxy, NewIPXE: true})
 	c.boot(ctx, t, "node3", lab.UEFI)
 	if result := c.awaitLine(ctx, t, "node3", "autoexec.ipxe..."); !strings.HasSuffix(result, "ok") {
@@ -22,6 +25,7 @@ func TestNewIPXEBesideAnotherDHCPServer(t *testing.T) {
 
 // The other tests would prove little on a guest that shrugged off a bad config.
 func TestIgnitionFailureStopsTheBoot(t *testing.T) {
+	t.Parallel()
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, NewIPXE: true, ExtraSnippet: "snippets/missing-source.bu"})
 	c.boot(ctx, t, "node3", lab.UEFI)
 
@@ -35,6 +39,7 @@ func TestIgnitionFailureStopsTheBoot(t *testing.T) {
 }
 
 func TestBrokenConfigShowsOnTheConsoleUntilItIsMended(t *testing.T) {
+	t.Parallel()
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, ExtraSnippet: "snippets/later.bu"})
 	c.boot(ctx, t, "node3", lab.BIOS)
 	if reason := c.awaitLine(ctx, t, "node3", "Rackwake cannot start this machine:"); !strings.HasPrefix(reason, "groups/venus.yaml:") {
@@ -45,6 +50,7 @@ func TestBrokenConfigShowsOnTheConsoleUntilItIsMended(t *testing.T) {
 }
 
 func TestAcceleratorProbe(t *testing.T) {
+	t.Parallel()
 	in := requireInputs(t)
 	if err := lab.TCG.Probe(t.Context(), in.guest); err != nil {
 		t.Errorf("emulation always works, yet: %v", err)

@@ -50,6 +50,7 @@ type scenario struct {
 	NewIPXE      bool   // serve Debian 13's iPXE in place of the host's
 	FixedIP      string // node2's
 	ExtraSnippet string // node3's
+	Install      bool   // serve testdata/install.yaml.tmpl instead
 }
 
 // OSVersion is for the template.
@@ -61,12 +62,17 @@ type cluster struct {
 	server *lab.Server
 	accel  lab.Accelerator
 	vms    map[string]*lab.VM
+	past   map[string]int // how much of each console awaitLine leaves out
 }
 
 func serve(t *testing.T, s scenario) (context.Context, *cluster) {
 	t.Helper()
 	in := requireInputs(t)
-	ctx, cancel := context.WithTimeout(t.Context(), testTimeout)
+	timeout := testTimeout
+	if s.Install {
+		timeout *= 2 // It boots each machine eight times.
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	t.Cleanup(cancel)
 
 	l, err := lab.New(ctx, t.ArtifactDir())
@@ -89,14 +95,18 @@ func serve(t *testing.T, s scenario) (context.Context, *cluster) {
 	OK(t, err)
 	accel, reason := lab.ChooseAccelerator(ctx, in.guest)
 	t.Log("accelerator:", accel, reason)
-	return ctx, &cluster{lab: l, server: server, accel: accel, vms: map[string]*lab.VM{}}
+	return ctx, &cluster{lab: l, server: server, accel: accel, vms: map[string]*lab.VM{}, past: map[string]int{}}
 }
 
 func writeSite(t *testing.T, s scenario) string {
 	t.Helper()
 	site := t.TempDir()
 	OK(t, os.CopyFS(filepath.Join(site, "groups", "snippets"), os.DirFS("testdata/snippets")))
-	source, err := template.ParseFiles("testdata/cluster.yaml.tmpl")
+	file := "testdata/cluster.yaml.tmpl"
+	if s.Install {
+		file = "testdata/install.yaml.tmpl"
+	}
+	source, err := template.ParseFiles(file)
 	OK(t, err)
 	var text strings.Builder
 	OK(t, source.Execute(&text, s))
@@ -131,7 +141,7 @@ func (c *cluster) awaitLine(ctx context.Context, t *testing.T, name, marker stri
 	t.Helper()
 	OK(t, c.lab.Until(ctx, fmt.Sprintf("%q from %s", marker, name), func() (whole bool, err error) {
 		console, err := c.vms[name].Console()
-		_, after, _ := strings.Cut(console, marker)
+		_, after, _ := strings.Cut(console[min(c.past[name], len(console)):], marker)
 		rest, _, whole = strings.Cut(after, "\n")
 		return whole, err
 	}))

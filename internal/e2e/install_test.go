@@ -1,0 +1,183 @@
+package e2e
+
+import (
+	"context"
+	"encoding/json"
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/rackwake/rackwake/internal/lab"
+	. "github.com/rackwake/rackwake/internal/testkit"
+)
+
+// withDisks is a UEFI controller and a BIOS worker.
+var withDisks = []string{"node1", "node2"}
+
+// TestInstallOnce takes both machines, side by side, through a life in which each
+// step needs the one before. The network is always first in their boot order.
+func TestInstallOnce(t *testing.T) {
+	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, NewIPXE: true, Install: true})
+	for _, name := range withDisks {
+		c.plugWithDisk(ctx, t, name)
+	}
+	for _, step := range []struct {
+		name string
+		run  func(context.Context, *testing.T)
+	}{
+		{"the power fails in the middle of the install", c.cutAnInstall},
+		{"it finishes by itself and the machines join", c.finishTheInstall},
+		{"another netboot leads to the disk", c.netbootAgain},
+		{"a lost ledger wipes nothing", c.loseTheLedger},
+		{"the command from status reinstalls", c.permitTheWipe},
+	} {
+		if !t.Run(step.name, func(t *testing.T) { step.run(ctx, t) }) {
+			return
+		}
+	}
+}
+
+func (c *cluster) cutAnInstall(ctx context.Context, t *testing.T) {
+	for _, name := range withDisks {
+		c.powerCycle(t, name, lab.FreezeMidway)
+	}
+	for _, name := range withDisks {
+		OK(t, c.vms[name].AwaitFreeze(ctx))
+		Contains(t, c.awaitLine(ctx, t, name, guardsFinding), "nothing")
+		Equal(t, name+"'s state", c.machine(ctx, t, name).State, lab.Installing)
+	}
+}
+
+func (c *cluster) finishTheInstall(ctx context.Context, t *testing.T) {
+	for _, name := range withDisks {
+		c.powerCycle(t, name, lab.SoundDisk)
+	}
+	for _, name := range withDisks {
+		// The disk is no longer blank, and only the install that began on it permits this one.
+		Contains(t, c.awaitLine(ctx, t, name, guardsFinding), "gpt partition table")
+		c.awaitDiskBoot(ctx, t, name, 1)
+	}
+	c.awaitReady(ctx, t)
+}
+
+func (c *cluster) netbootAgain(ctx context.Context, t *testing.T) {
+	for _, name := range withDisks {
+		c.powerCycle(t, name, lab.SoundDisk)
+	}
+	for _, name := range withDisks {
+		c.awaitDiskBoot(ctx, t, name, 2)
+		console := c.sincePowerOn(t, name)
+		Equal(t, name+"'s requests for a boot script", strings.Count(console, "/ipxe..."), 1)
+		Equal(t, name+"'s boots", strings.Count(console, "stand-in: starting systemd"), 1)
+		Equal(t, name+" is told that it has no script", strings.Contains(console, "no boot script"), false)
+		Equal(t, name+"'s state", c.machine(ctx, t, name).State, lab.Ready)
+		Equal(t, name+"'s finished installs", c.countEvents(ctx, t, name)["installed"], 1)
+	}
+}
+
+func (c *cluster) loseTheLedger(ctx context.Context, t *testing.T) {
+	OK(t, c.server.Stop())
+	OK(t, os.RemoveAll(c.server.StateDir))
+	OK(t, c.server.Start(ctx))
+	for _, name := range withDisks {
+		c.powerCycle(t, name, lab.SoundDisk)
+	}
+	for _, name := range withDisks {
+		c.awaitDiskBoot(ctx, t, name, 3)
+		m := c.machine(ctx, t, name)
+		Equal(t, name+"'s state", m.State, lab.Armed)
+		Equal(t, name+"'s problem", m.Problem, "disk")
+		Contains(t, m.Message, "gpt partition table", `ext4 "boot"`, `ext4 "root"`)
+		events := c.countEvents(ctx, t, name)
+		Equal(t, name+"'s installs and failures", events["installing"]+events["failed"], 0)
+	}
+}
+
+func (c *cluster) permitTheWipe(ctx context.Context, t *testing.T) {
+	for _, name := range withDisks {
+		message := c.machine(ctx, t, name).Message
+		command := regexp.MustCompile("`rackwake ([^`]+)`").FindStringSubmatch(message)
+		if command == nil {
+			t.Fatalf("status gives %s no command: %s", name, message)
+		}
+		_, err := c.server.Run(ctx, append(strings.Fields(command[1]), "--yes")...)
+		OK(t, err)
+		c.powerCycle(t, name, lab.SoundDisk)
+	}
+	for _, name := range withDisks {
+		c.awaitDiskBoot(ctx, t, name, 1)
+	}
+	c.awaitReady(ctx, t)
+}
+
+func TestFailedInstallSaysWhyAndIsTriedAgain(t *testing.T) {
+	t.Parallel()
+	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, Install: true})
+	c.plugWithDisk(ctx, t, "node2")
+	c.powerCycle(t, "node2", lab.FailOnceMidway)
+	OK(t, c.lab.Until(ctx, "node2 to netboot the installer again", func() (bool, error) {
+		return strings.Count(c.sincePowerOn(t, "node2"), "Rackwake: booting node2") == 2, nil
+	}))
+	Contains(t, c.machine(ctx, t, "node2").Message, "install 1 of 3 failed", "/dev/vda", "Input/output error")
+	Equal(t, "failures", c.countEvents(ctx, t, "node2")["failed"], 1)
+}
+
+func (c *cluster) plugWithDisk(ctx context.Context, t *testing.T, name string) {
+	t.Helper()
+	config, err := c.machine(ctx, t, name).VM(firmware[name], c.accel)
+	OK(t, err)
+	config.DiskMiB = 256
+	c.vms[name], err = c.lab.Plug(ctx, config)
+	OK(t, err)
+}
+
+// guardsFinding starts the line in which the guard says what it saw.
+const guardsFinding = "Rackwake: /dev/vda holds"
+
+// powerCycle starts a machine anew, and has awaitLine look only at what follows.
+func (c *cluster) powerCycle(t *testing.T, name string, fault lab.DiskFault) {
+	t.Helper()
+	c.vms[name].CutPower()
+	c.past[name] += len(c.sincePowerOn(t, name))
+	OK(t, c.vms[name].PowerOn(fault))
+}
+
+func (c *cluster) sincePowerOn(t *testing.T, name string) string {
+	t.Helper()
+	console, err := c.vms[name].Console()
+	OK(t, err)
+	return console[c.past[name]:]
+}
+
+// awaitDiskBoot waits until the server has sent a machine to its disk, and checks
+// that the system there is on its nth boot.
+func (c *cluster) awaitDiskBoot(ctx context.Context, t *testing.T, name string, n int) {
+	t.Helper()
+	// What testdata/snippets/boots.sh finds.
+	var boot struct {
+		Hostname, Cmdline, Var string
+		Firmware               lab.Firmware
+		InEtc, InVar           int
+	}
+	OK(t, json.Unmarshal([]byte(c.awaitLine(ctx, t, name, "e2e-boot:")), &boot))
+	t.Logf("%s: %+v", name, boot)
+	Contains(t, c.sincePowerOn(t, name), name+" boots from its disk")
+	Contains(t, boot.Var, "/dev/vda")
+	Contains(t, boot.Cmdline+" ", " console=ttyS0,115200n8 ", " no_timer_check ", " e2e.own="+name+" ")
+	Equal(t, name+"'s host name", boot.Hostname, name+".example.com")
+	Equal(t, name+"'s firmware", boot.Firmware, firmware[name])
+	Equal(t, name+"'s boots counted in /etc", boot.InEtc, n)
+	Equal(t, name+"'s boots counted in /var", boot.InVar, n)
+	Equal(t, name+" ran Ignition", strings.Contains(boot.Cmdline, "ignition.firstboot"), n == 1)
+}
+
+// awaitReady waits until the machines have that on their disks too.
+func (c *cluster) awaitReady(ctx context.Context, t *testing.T) {
+	t.Helper()
+	OK(t, c.server.AwaitState(ctx, lab.Ready, withDisks...))
+	for _, name := range withDisks {
+		c.awaitLine(ctx, t, name, name+" is ready.")
+		Equal(t, name+"'s problem", c.machine(ctx, t, name).Problem, "")
+	}
+}
