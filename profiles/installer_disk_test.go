@@ -48,7 +48,7 @@ func TestGuardSaysWhatTheDiskHolds(t *testing.T) {
 			prepare(d)
 			before := d.sum()
 			Equal(t, "the guard lets the installer run", m.guard(d.device), true)
-			m.wantReports(report{State: "installing", Found: &found})
+			m.wantReports(asks(found))
 			Equal(t, "the disk's hash", d.sum(), before)
 		})
 	}
@@ -60,7 +60,7 @@ func TestGuardFollowsALinkToTheDisk(t *testing.T) {
 	d.format("", "boot")
 	OK(t, os.Symlink(d.device, link))
 	Equal(t, "the guard lets the installer run", m.guard(link), true)
-	m.wantReports(report{State: "installing", Found: &found})
+	m.wantReports(asks(found))
 }
 
 func TestGuardFailsWhereItCannotTell(t *testing.T) {
@@ -117,5 +117,5 @@ func TestSecondPathAndDataDiskAreNoObstacle(t *testing.T) {
 	m.attach(d.file)
 	m.addDisk().format("", "data")
 	Equal(t, "the guard lets the installer run", m.guard(d.device), true)
-	m.wantReports(report{State: "installing", Found: &found})
+	m.wantReports(asks(found))
 }

@@ -9,8 +9,7 @@ import (
 )
 
 func TestOnlyTheServersYesLetsTheInstallerRun(t *testing.T) {
-	blank := ""
-	asked, failed := report{State: "installing", Found: &blank}, report{State: "failed", Message: "the log"}
+	asked, failed := asks(""), report{State: "failed", Message: "the log"}
 	for name, tt := range map[string]struct {
 		answer string
 		want   []report

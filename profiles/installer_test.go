@@ -29,7 +29,13 @@ type liveSystem struct {
 type report struct {
 	State   string  `json:"state"`
 	Found   *string `json:"found,omitempty"`
+	Device  string  `json:"device,omitempty"`
 	Message string  `json:"message,omitempty"`
+}
+
+// asks is the guard's report on one of these loop devices, which have only a size.
+func asks(found string) report {
+	return report{State: "installing", Found: &found, Device: fmt.Sprintf(`WWN="" SERIAL="" SIZE="%d"`, diskSize)}
 }
 
 func newLiveSystem(t *testing.T) *liveSystem {

@@ -52,7 +52,7 @@ func (d *disk) qemuArgs(fault DiskFault) []string {
 		drive += ",werror=stop"
 	}
 	return []string{
-		"-drive", drive, "-device", "virtio-blk-pci,drive=disk",
+		"-drive", drive, "-device", "virtio-blk-pci,drive=disk,serial=lab-disk",
 		"-qmp", "unix:" + qemuValue(d.monitor) + ",server=on,wait=off",
 	}
 }
