@@ -40,6 +40,8 @@ func (l *Loader) admit(s *Snapshot, files []string) {
 		case fault != nil && chosen[file] != latest:
 			if chosen[file] != nil {
 				s.stale[file] = *fault
+			} else if s.Unread == nil {
+				s.Unread = fault
 			}
 			s.enterBroken(latest.cluster, fault)
 		}

@@ -111,6 +111,11 @@ func (l *Loader) inputs() *inputs {
 	return newInputs(l.dirs.Data, l.dirs.State)
 }
 
+// Ignored reports whether a name in groups/ is that of a hidden file or an editor's.
+func Ignored(name string) bool {
+	return strings.IndexAny(name, ".#~") == 0
+}
+
 // list returns the cluster files, and whether groups/ could be read.
 func (l *Loader) list(problems *problem.List) ([]string, bool) {
 	l.listing = l.inputs()
@@ -122,19 +127,22 @@ func (l *Loader) list(problems *problem.List) ([]string, bool) {
 		problems.Errorf(at, "%v", err)
 	}
 	var files []string
+	groups := false
 	for _, e := range entries {
 		file := path.Join(at.File, e.Name())
-		if e.IsDir() || strings.HasPrefix(e.Name(), ".") || strings.HasPrefix(e.Name(), "#") || strings.HasPrefix(e.Name(), "~") {
+		if e.IsDir() || Ignored(e.Name()) {
 			continue
 		}
 		switch strings.ToLower(path.Ext(file)) {
 		case ".yaml", ".yml":
 			files = append(files, file)
-		case ".tf", ".tfvars", ".json":
+		case ".json": // Matchbox's, which another package reads
+			groups = true
+		case ".tf", ".tfvars":
 			problems.Warnf(problem.Place{File: file}, "this release reads only YAML cluster files, so this file lists no machine; rewrite it as YAML")
 		}
 	}
-	if err == nil && files == nil {
+	if err == nil && files == nil && !groups {
 		problems.Warnf(at, "there is no cluster file, so no machine is listed; run `rackwake init`")
 	}
 	return files, err == nil

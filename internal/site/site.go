@@ -26,6 +26,9 @@ type Snapshot struct {
 	Subnets  []Subnet
 	// Problems are those of the files as they are now.
 	Problems problem.List
+	// Unread is the error of a cluster file that has no good version, and so may list
+	// machines that are not known. It is nil if there is no such file.
+	Unread *problem.Problem
 
 	byMAC            map[mac.Addr]*Machine
 	byName, byDomain map[string]*Machine
