@@ -11,18 +11,19 @@ import (
 // TestImportsRunOneWay pins which of our packages each may import.
 func TestImportsRunOneWay(t *testing.T) {
 	allowed := map[string]string{
-		"cli":     "admin fetch fleet kubeconfig ledger problem pxe render site web yamldoc",
-		"fetch":   "site",
-		"admin":   "fleet ledger site",
-		"pxe":     "fleet ipxe mac site",
-		"web":     "fleet ipxe ledger mac problem site",
-		"fleet":   "ipxe keyring ledger mac problem render site",
-		"site":    "ipxe mac problem profiles render yamldoc",
-		"render":  "problem yamldoc",
-		"ledger":  "mac",
-		"ipxe":    "mac",
-		"yamldoc": "problem",
-		"testkit": "fleet render site",
+		"cli":      "admin certs fetch fleet kubeconfig ledger matchbox problem pxe render site web yamldoc",
+		"fetch":    "site",
+		"admin":    "fleet ledger site",
+		"pxe":      "fleet ipxe mac site",
+		"web":      "fleet ipxe ledger mac problem site",
+		"matchbox": "fleet groups rpcpb",
+		"fleet":    "ipxe keyring ledger mac problem render site",
+		"site":     "ipxe mac problem profiles render yamldoc",
+		"render":   "problem yamldoc",
+		"ledger":   "mac",
+		"ipxe":     "mac",
+		"yamldoc":  "problem",
+		"testkit":  "fleet render site",
 	}
 	dirs, _ := filepath.Glob("../../internal/*")
 	if len(dirs) < len(allowed) {
