@@ -28,6 +28,7 @@ type commands struct {
 	Fetch   fetchCommand   `cmd:"" group:"Files" help:"Download and verify the OS that the site pins."`
 	Render  renderCommand  `cmd:"" group:"Files" help:"Print a machine's Ignition, its boot script or one of its files."`
 	Explain explainCommand `cmd:"" group:"Files" help:"Say what a machine would get now, and why."`
+	Certs   certsCommand   `cmd:"" group:"Files" help:"Make the CA and certificates for Matchbox's gRPC API. Overwrites nothing."`
 
 	Serve       serveCommand       `cmd:"" group:"Server" help:"Answer machines: HTTP, the join listener, and with --interface DHCP and TFTP."`
 	Status      statusCommand      `cmd:"" group:"Server" help:"Show where each machine stands."`
