@@ -11,15 +11,17 @@ import (
 // TestImportsRunOneWay pins which of our packages each may import.
 func TestImportsRunOneWay(t *testing.T) {
 	allowed := map[string]string{
-		"cli":      "admin certs fetch fleet kubeconfig ledger matchbox problem pxe render site web yamldoc",
+		"cli":      "admin certs fetch fleet groups keyring kubeconfig ledger matchbox problem pxe render site web yamldoc",
 		"fetch":    "site",
 		"admin":    "fleet ledger site",
 		"pxe":      "fleet ipxe mac site",
-		"web":      "fleet ipxe ledger mac problem site",
-		"matchbox": "fleet groups rpcpb",
-		"fleet":    "ipxe keyring ledger mac problem render site",
+		"web":      "fleet groups ipxe ledger problem site",
+		"fleet":    "durable groups ipxe keyring ledger mac problem render site",
 		"site":     "ipxe mac problem profiles render yamldoc",
 		"render":   "problem yamldoc",
+		"groups":   "durable mac problem render site yamldoc",
+		"keyring":  "durable",
+		"matchbox": "fleet groups rpcpb",
 		"ledger":   "mac",
 		"ipxe":     "mac",
 		"yamldoc":  "problem",

@@ -19,48 +19,61 @@ type view struct {
 	records  map[*site.Machine]ledger.RecordID
 	machines map[ledger.RecordID]*site.Machine
 	// fixed has the addresses that are some machine's ip.
-	fixed  map[netip.Addr]bool
-	loaded time.Time
+	fixed map[netip.Addr]bool
+	// recorded has the MACs of the records that no listed machine has.
+	recorded map[mac.Addr]bool
+	loaded   time.Time
 }
 
 // adopt takes a snapshot into service.
 func (f *Fleet) adopt(s *site.Snapshot) error {
-	v := &view{s, map[*site.Machine]ledger.RecordID{}, map[ledger.RecordID]*site.Machine{}, map[netip.Addr]bool{}, f.Now()}
-	err := f.ledger.Update(func(tx *ledger.Tx) error {
-		now, found := f.Now(), match(s, slices.Collect(tx.Records()))
-		var changed []ledger.Record
-		for _, m := range s.Machines {
-			v.fixed[m.IP] = true
-			r, known := found[m]
-			if m.Broken == nil && (r.Name != m.Name || !slices.Equal(r.MACs, m.MACs)) {
-				if !known {
-					r = ledger.Record{ID: ledger.RecordID(rand.Text()), Generation: newGeneration(now)}
-				}
-				if !sameNICs(r.MACs, m.MACs) {
-					dropPermits(&r) // it may be another machine, with a disk of its own
-				}
-				passOnLeases(tx, s, r.MACs, m)
-				r.Name, r.MACs, r.Listed = m.Name, m.MACs, now
-				changed = append(changed, r)
-			}
-			if r.ID != "" {
-				v.records[m], v.machines[r.ID] = r.ID, m
-			}
+	v := &view{s, map[*site.Machine]ledger.RecordID{}, map[ledger.RecordID]*site.Machine{}, map[netip.Addr]bool{}, map[mac.Addr]bool{}, f.Now()}
+	if !f.DropIn {
+		if err := f.ledger.Update(func(tx *ledger.Tx) error { v.findRecords(tx); return nil }); err != nil {
+			return err
 		}
-		// Within one transaction, bbolt takes quadratic time for keys out of order.
-		slices.SortFunc(changed, func(a, b ledger.Record) int { return cmp.Compare(a.ID, b.ID) })
-		for _, r := range changed {
-			tx.PutRecord(r)
-		}
-		return nil
-	})
-	if err != nil {
-		return err
 	}
 	before := f.view.Swap(v)
 	f.seen.keepOnly(s)
 	f.logChanges(before.Snapshot, s)
 	return nil
+}
+
+// findRecords gives each machine its record, or a new one.
+func (v *view) findRecords(tx *ledger.Tx) {
+	records := slices.Collect(tx.Records())
+	found := match(v.Snapshot, records)
+	var changed []ledger.Record
+	for _, m := range v.Machines {
+		v.fixed[m.IP] = true
+		r, known := found[m]
+		if m.Broken == nil && (r.Name != m.Name || !slices.Equal(r.MACs, m.MACs)) {
+			if !known {
+				r = ledger.Record{ID: ledger.RecordID(rand.Text()), Generation: newGeneration(v.loaded)}
+			}
+			if !sameNICs(r.MACs, m.MACs) {
+				dropPermits(&r) // it may be another machine, with a disk of its own
+			}
+			passOnLeases(tx, v.Snapshot, r.MACs, m)
+			r.Name, r.MACs, r.Listed = m.Name, m.MACs, v.loaded
+			changed = append(changed, r)
+		}
+		if r.ID != "" {
+			v.records[m], v.machines[r.ID] = r.ID, m
+		}
+	}
+	for _, r := range records {
+		for _, nic := range r.MACs {
+			if m := v.machines[r.ID]; m == nil || m.Broken != nil {
+				v.recorded[nic] = true
+			}
+		}
+	}
+	// Within one transaction, bbolt takes quadratic time for keys out of order.
+	slices.SortFunc(changed, func(a, b ledger.Record) int { return cmp.Compare(a.ID, b.ID) })
+	for _, r := range changed {
+		tx.PutRecord(r)
+	}
 }
 
 func newGeneration(now time.Time) ledger.Generation {

@@ -13,19 +13,6 @@ import (
 	"github.com/rackwake/rackwake/internal/site"
 )
 
-// Listed returns the machine that has a NIC, or nil. It logs a stranger once.
-func (f *Fleet) Listed(nic mac.Addr) *site.Machine {
-	return f.listed(f.view.Load(), nic)
-}
-
-func (f *Fleet) listed(v *view, nic mac.Addr) *site.Machine {
-	m := v.ByMAC(nic)
-	if m == nil && f.seen.firstTime(nic) {
-		f.Log.Info("ignoring a machine that no cluster file lists", "mac", nic)
-	}
-	return m
-}
-
 func unlisted(nic mac.Addr) *Refusal {
 	return refuse(Unlisted, "no machine with the MAC %s is listed; add it to a cluster file in groups/", nic)
 }
@@ -33,8 +20,11 @@ func unlisted(nic mac.Addr) *Refusal {
 // asking returns the machine that has a NIC, with its record.
 func (f *Fleet) asking(nic mac.Addr) (member, error) {
 	var m member
+	if nic == (mac.Addr{}) || f.DropIn {
+		return m, f.nothingFor(nic, unlisted(nic))
+	}
 	err := f.read(func(at *moment) {
-		if machine := f.listed(at.view, nic); machine != nil {
+		if machine := at.ByMAC(nic); machine != nil {
 			m = at.withRecord(machine)
 		}
 	})
@@ -57,7 +47,7 @@ func (f *Fleet) BootScript(nic mac.Addr, from netip.Addr) ([]byte, error) {
 	case bootsNothing:
 		reason := m.held()
 		f.Saw(m.Machine, from, StepScript, "is held: "+reason)
-		return ipxe.Hold(f.BootURL, nic, reason), nil
+		return ipxe.Hold(f.BootURL, "mac="+nic.Hyphens(), reason), nil
 	case bootsInstaller:
 		f.Saw(m.Machine, from, StepScript, "boots the installer")
 	case bootsLive:

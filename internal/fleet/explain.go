@@ -53,6 +53,17 @@ func ExplainEntry(m *site.Machine) []Fact {
 
 // Explain says what a machine would get from this server now, and why.
 func (f *Fleet) Explain(name string) ([]Fact, error) {
+	if q, isQuery := QueryFor(name); isQuery && f.Site().Lookup(name) == nil {
+		if m := f.Site().ByMAC(q.Labels.MAC()); m != nil {
+			name = m.Name
+		} else if f.Groups.Len() > 0 {
+			match, err := f.Match(q.Labels)
+			if err != nil {
+				return nil, err
+			}
+			return ExplainMatch(match, q), nil
+		}
+	}
 	var out facts
 	var refusal *Refusal
 	err := f.read(func(at *moment) {

@@ -13,6 +13,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/rackwake/rackwake/internal/groups"
 	"github.com/rackwake/rackwake/internal/keyring"
 	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/problem"
@@ -25,14 +26,20 @@ type Config struct {
 	// BootURL and JoinURL are the bases by which machines reach the HTTP and the TLS
 	// listener.
 	BootURL, JoinURL string
-	Now              func() time.Time
-	Log              *slog.Logger
+	// DropIn serves only groups, as Matchbox does. It has no state directory, no ledger
+	// and no keys, so nothing may be called but Answer, Match and what notes a step.
+	DropIn bool
+	// Signer signs configs. It may be nil.
+	Signer *keyring.Signer
+	Now    func() time.Time
+	Log    *slog.Logger
 }
 
 // A Fleet is a site in service. It is safe for concurrent use.
 type Fleet struct {
 	Config
 	Keys   *keyring.Keyring
+	Groups *groups.Store
 	ledger *ledger.Ledger
 	view   atomic.Pointer[view]
 	seen   sightings
@@ -49,6 +56,12 @@ type Fleet struct {
 // Open opens the state directory, making it on a first start, and loads the site.
 // Broken files do not stop it.
 func Open(c Config) (*Fleet, error) {
+	f := &Fleet{Config: c, Groups: groups.Open(c.Dirs, c.Log), poolStart: poolStarts{}}
+	f.view.Store(&view{Snapshot: &site.Snapshot{}})
+	if c.DropIn {
+		f.loader = site.NewPassingLoader(c.Dirs)
+		return f, f.adopt(f.loader.Load())
+	}
 	if err := prepareState(c.Dirs.State); err != nil {
 		return nil, fmt.Errorf("cannot use the state directory: %w; name another with --state-path", err)
 	}
@@ -56,8 +69,7 @@ func Open(c Config) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Fleet{Config: c, ledger: l, loader: site.NewLoader(c.Dirs), poolStart: poolStarts{}}
-	f.view.Store(&view{Snapshot: &site.Snapshot{}})
+	f.ledger, f.loader = l, site.NewLoader(c.Dirs)
 	if f.Keys, err = openKeys(filepath.Join(c.Dirs.State, keysFile), l); err == nil {
 		err = f.adopt(f.loader.Load())
 	}
@@ -69,6 +81,9 @@ func Open(c Config) (*Fleet, error) {
 
 // Close closes the ledger.
 func (f *Fleet) Close() error {
+	if f.DropIn {
+		return nil
+	}
 	return f.ledger.Close()
 }
 
@@ -102,6 +117,7 @@ func (f *Fleet) Watch(ctx context.Context) {
 func (f *Fleet) Refresh() error {
 	f.reloading.Lock()
 	defer f.reloading.Unlock()
+	f.Groups.Refresh()
 	if f.loader.Changed() {
 		f.pending = f.loader.Load()
 	}
@@ -123,7 +139,7 @@ func (f *Fleet) logChanges(before, after *site.Snapshot) {
 	}
 	for _, p := range after.Problems {
 		switch {
-		case known[p]:
+		case known[p], f.DropIn && p.File == "groups": // Matchbox starts on an empty folder
 		case p.Warning:
 			f.Log.Warn(p.String())
 		default:
@@ -135,5 +151,5 @@ func (f *Fleet) logChanges(before, after *site.Snapshot) {
 			f.Log.Warn("serving the last good version", "file", c.Place.File)
 		}
 	}
-	f.Log.Info("site loaded", "clusters", len(after.Clusters), "machines", len(after.Machines), "errors", len(after.Problems.Errors()))
+	f.Log.Info("site loaded", "clusters", len(after.Clusters), "machines", len(after.Machines), "groups", f.Groups.Len(), "errors", len(after.Problems.Errors())+len(f.Groups.Errors()))
 }

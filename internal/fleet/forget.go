@@ -43,10 +43,11 @@ func (f *Fleet) Forget(s Selection) ([]Change, error) {
 		}
 		return nil
 	})
-	if err == nil {
-		f.seen.restart(changes)
+	if err != nil {
+		return nil, err
 	}
-	return changes, err
+	f.seen.restart(changes)
+	return changes, f.adopt(f.Site()) // groups may now match these MACs
 }
 
 func (at *moment) forgetUnlisted(words []string) []Change {

@@ -47,7 +47,7 @@ func (f *Fleet) lease(l Lessee, wanted netip.Addr) (netip.Addr, error) {
 	var m *site.Machine
 	var lease ledger.Lease
 	err := f.change(func(at *moment) (refusal *Refusal) {
-		if m = at.ByMAC(l.NIC); m == nil {
+		if m = f.booting(at.view, l.NIC); m == nil {
 			return unlisted(l.NIC)
 		}
 		old, had := at.tx.LeaseOf(l.NIC)

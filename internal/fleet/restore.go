@@ -14,6 +14,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rackwake/rackwake/internal/durable"
 	"github.com/rackwake/rackwake/internal/keyring"
 	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/site"
@@ -76,11 +77,7 @@ func move(names iter.Seq2[int, string], from, to string) error {
 			return err
 		}
 	}
-	dir, err := os.Open(to)
-	if err != nil {
-		return err
-	}
-	return errors.Join(dir.Sync(), dir.Close())
+	return durable.SyncDir(to)
 }
 
 func unpack(backup io.Reader, dir string) error {

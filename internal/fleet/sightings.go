@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"maps"
 	"net/netip"
 	"slices"
@@ -74,6 +75,9 @@ type sightings struct {
 	trails    map[string]*trail // by the machine's name
 	names     map[netip.Addr]string
 	strangers map[mac.Addr]bool
+	// guests are the machines of groups, by name, and guestOrder has the oldest first.
+	guests     map[string]*site.Machine
+	guestOrder []string
 }
 
 // keepOnly forgets the machines that a snapshot does not list.
@@ -85,7 +89,10 @@ func (s *sightings) keepOnly(snapshot *site.Snapshot) {
 		listed[m.Name] = true
 	}
 	if s.trails == nil {
-		s.trails, s.names = map[string]*trail{}, map[netip.Addr]string{}
+		s.trails, s.names, s.guests = map[string]*trail{}, map[netip.Addr]string{}, map[string]*site.Machine{}
+	}
+	for name := range s.guests {
+		listed[name] = true
 	}
 	maps.DeleteFunc(s.trails, func(name string, _ *trail) bool { return !listed[name] })
 	maps.DeleteFunc(s.names, func(_ netip.Addr, name string) bool { return !listed[name] })
@@ -202,7 +209,7 @@ func (f *Fleet) Trouble(m *site.Machine, problem Problem, message string) {
 // files carry no MAC.
 func (f *Fleet) At(addr netip.Addr) *site.Machine {
 	f.seen.Lock()
+	defer f.seen.Unlock()
 	name := f.seen.names[addr]
-	f.seen.Unlock()
-	return f.Site().ByName(name)
+	return cmp.Or(f.Site().ByName(name), f.seen.guests[name])
 }

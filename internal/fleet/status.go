@@ -3,7 +3,6 @@ package fleet
 import (
 	"cmp"
 	"net/netip"
-	"slices"
 	"strings"
 	"time"
 
@@ -68,7 +67,7 @@ func (f *Fleet) Status(s Selection) (Status, error) {
 				status.Failed = append(status.Failed, m.Name)
 			}
 		}
-		status.Errors = at.Problems.Errors()
+		status.Errors = append(at.Problems.Errors(), f.Groups.Errors()...)
 	})
 	if refusal != nil {
 		return status, refusal
@@ -155,36 +154,4 @@ func (at *moment) addressOf(m member, t trail) netip.Addr {
 		return claim.From
 	}
 	return t.addr
-}
-
-// Events returns the ledger's events and the steps seen since the server started,
-// from a time on, oldest first.
-func (f *Fleet) Events(s Selection, since time.Time) ([]ledger.Event, error) {
-	events := []ledger.Event{}
-	var refusal *Refusal
-	err := f.read(func(at *moment) {
-		var machines []*site.Machine
-		machines, refusal = at.choose(s)
-		chosen := map[ledger.RecordID]bool{}
-		for _, m := range machines {
-			chosen[at.records[m]] = true
-		}
-		for e := range at.tx.Events() {
-			if e.Time.Before(since) {
-				break
-			}
-			if len(s.Names) == 0 || e.Record != "" && chosen[e.Record] {
-				events = append(events, e)
-			}
-		}
-		slices.Reverse(events)
-		for _, m := range machines {
-			events = append(events, slices.DeleteFunc(f.seen.of(m).events, func(e ledger.Event) bool { return e.Time.Before(since) })...)
-		}
-	})
-	if refusal != nil {
-		return nil, refusal
-	}
-	slices.SortStableFunc(events, func(a, b ledger.Event) int { return a.Time.Compare(b.Time) })
-	return events, err
 }

@@ -40,6 +40,11 @@ func Chain(server string) []byte {
 	return run("chain.ipxe", server)
 }
 
+// Inspect is Chain as Matchbox has it.
+func Inspect() []byte {
+	return run("inspect.ipxe", nil)
+}
+
 // Autoexec is what recent EFI builds of iPXE fetch over TFTP when they start.
 func Autoexec(server string) []byte {
 	return run("autoexec.ipxe", server)
@@ -55,6 +60,11 @@ type Live struct {
 	Args   []Word
 }
 
+// Query is what l's machine asks with again, if the boot fails.
+func (l Live) Query() string {
+	return "mac=" + l.MAC.Hyphens()
+}
+
 // Script returns the script that boots l.
 func (l Live) Script() []byte {
 	return run("live.ipxe", l)
@@ -65,8 +75,9 @@ func Disk(name string) []byte {
 	return run("disk.ipxe", name)
 }
 
-// Hold returns a script that shows why a machine cannot boot and asks again.
-func Hold(server string, addr mac.Addr, reason string) []byte {
+// Hold returns a script that shows why a machine cannot boot and asks again, with a query
+// that is already escaped.
+func Hold(server, query, reason string) []byte {
 	const most = 600
 	var words []Word
 	for field := range strings.FieldsSeq(reason[:min(len(reason), most)]) {
@@ -77,10 +88,9 @@ func Hold(server string, addr mac.Addr, reason string) []byte {
 		words = append(words, word)
 	}
 	return run("hold.ipxe", struct {
-		Server string
-		MAC    mac.Addr
-		Reason []Word
-	}{server, addr, words})
+		Server, Query string
+		Reason        []Word
+	}{server, query, words})
 }
 
 func run(name string, data any) []byte {

@@ -8,7 +8,6 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/rackwake/rackwake/internal/ipxe"
-	"github.com/rackwake/rackwake/internal/mac"
 	"github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -25,11 +24,11 @@ func TestWords(t *testing.T) {
 
 // Whatever a broken file makes the reason say, it stays the text of one echo.
 func TestReasonStaysText(t *testing.T) {
-	clean := strings.Split(string(ipxe.Hold("http://s", mac.Addr{1}, "x")), "\n")
+	clean := strings.Split(string(ipxe.Hold("http://s", "mac=52-54-00-00-00-01", "x")), "\n")
 	piece := rapid.SampledFrom([]string{"\n", "\r", " ", "\t", "\v", "|", "&", ";", "#", "$", "{", "}", `\`, "shell", "\x00", "\u00a0"})
 	testkit.Property(t, func(t *rapid.T) {
 		reason := strings.Join(rapid.SliceOf(piece).Draw(t, "reason"), "")
-		lines := strings.Split(string(ipxe.Hold("http://s", mac.Addr{1}, reason)), "\n")
+		lines := strings.Split(string(ipxe.Hold("http://s", "mac=52-54-00-00-00-01", reason)), "\n")
 		if len(lines) != len(clean) || !slices.Equal(lines[2:], clean[2:]) {
 			t.Fatalf("the script has other lines: %q", lines)
 		}

@@ -13,9 +13,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 
-	"github.com/google/renameio/v2"
+	"github.com/rackwake/rackwake/internal/durable"
 )
 
 const keySize = 32
@@ -50,15 +49,7 @@ func Create(path string) (*Keyring, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := renameio.WriteFile(path, text, 0o600, renameio.WithTempDir(filepath.Dir(path))); err != nil {
-		return nil, err
-	}
-	// The ledger will depend on these keys, so their name must be on disk too.
-	dir, err := os.Open(filepath.Dir(path))
-	if err != nil {
-		return nil, err
-	}
-	if err := errors.Join(dir.Sync(), dir.Close()); err != nil {
+	if err := durable.WriteFile(path, text, 0o600); err != nil {
 		return nil, err
 	}
 	return Open(path)

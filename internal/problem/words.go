@@ -2,6 +2,7 @@ package problem
 
 import (
 	"iter"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -47,6 +48,30 @@ func Suggest(typed string, words iter.Seq[string], otherwise string) string {
 		return otherwise
 	}
 	return "did you mean " + best + "?"
+}
+
+// NearMiss returns the word that typed can hardly be anything but a slip for, or "".
+// It is stricter than Suggest, since it decides between a warning and an error.
+func NearMiss(typed string, words iter.Seq[string]) string {
+	plain := func(s string) string {
+		return strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.ToLower(s))
+	}
+	sorted := func(s string) string { return string(slices.Sorted(slices.Values([]byte(s)))) }
+	best, bestCost := "", 0
+	for word := range words {
+		a, b, most := plain(typed), plain(word), 1
+		if len(a) > len(b)+2 {
+			continue
+		}
+		// Two letters that have changed places are one slip.
+		if len(b) > 5 || sorted(a) == sorted(b) {
+			most = 2
+		}
+		if cost := distance(a, b); cost <= most && (best == "" || cost < bestCost || cost == bestCost && word < best) {
+			best, bestCost = word, cost
+		}
+	}
+	return best
 }
 
 // distance counts the bytes to insert, drop or change to turn a into b.

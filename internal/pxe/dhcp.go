@@ -28,7 +28,7 @@ func (r *responder) respond(req request) (*dhcpv4.DHCPv4, netip.AddrPort) {
 	if r.mode == Proxy && req.client == system && r.fleet.Site().ByMAC(req.nic) == nil {
 		return nil, netip.AddrPort{} // someone's laptop, which is not worth a line in the log
 	}
-	m := r.fleet.Listed(req.nic)
+	m := r.fleet.Booting(req.nic)
 	if m == nil {
 		return nil, netip.AddrPort{}
 	}

@@ -9,24 +9,57 @@ import (
 	fcos "github.com/coreos/butane/config/fcos/v1_7"
 )
 
-// butaneKeys lists every key of Butane's newest stable schema, for suggestions.
-func butaneKeys() iter.Seq[string] {
-	keys := map[string]bool{}
-	var visit func(reflect.Type)
-	visit = func(t reflect.Type) {
-		switch t.Kind() {
-		case reflect.Pointer, reflect.Slice:
-			visit(t.Elem())
-		case reflect.Struct:
-			for field := range t.Fields() {
-				if key, _, _ := strings.Cut(field.Tag.Get("yaml"), ","); key != "" {
-					keys[key] = true
-				}
-				visit(field.Type)
-			}
-		default:
+// A schema is the type of a config, whose fields have their keys in a tag.
+type schema struct {
+	reflect.Type
+	tag string
+}
+
+// butaneSchema is Butane's newest stable one.
+func butaneSchema() schema {
+	return schema{reflect.TypeFor[fcos.Config](), "yaml"}
+}
+
+// fields returns what a mapping of this schema, or each in a list of them, may hold.
+func (s schema) fields() map[string]schema {
+	for s.Kind() == reflect.Pointer || s.Kind() == reflect.Slice {
+		s.Type = s.Elem()
+	}
+	fields := map[string]schema{}
+	if s.Kind() != reflect.Struct {
+		return fields
+	}
+	for field := range s.Fields() {
+		if key, _, _ := strings.Cut(field.Tag.Get(s.tag), ","); key != "" {
+			fields[key] = schema{field.Type, s.tag}
+		} else if field.Anonymous {
+			maps.Copy(fields, schema{field.Type, s.tag}.fields())
 		}
 	}
-	visit(reflect.TypeFor[fcos.Config]())
+	return fields
+}
+
+// keys yields every key at any depth.
+func (s schema) keys() iter.Seq[string] {
+	keys := map[string]bool{}
+	var visit func(schema)
+	visit = func(s schema) {
+		for key, field := range s.fields() {
+			keys[key] = true
+			visit(field)
+		}
+	}
+	visit(s)
 	return maps.Keys(keys)
+}
+
+// keysAt yields the keys of the mapping at a path of a report.
+func (s schema) keysAt(path []any) iter.Seq[string] {
+	fields := s.fields()
+	for _, step := range path {
+		if key, isKey := step.(string); isKey && fields[key].Type != nil {
+			fields = fields[key].fields()
+		}
+	}
+	return maps.Keys(fields)
 }

@@ -85,7 +85,7 @@ func reported(r report.Report, root *yaml.Node, text []byte) problem.List {
 		if key, unused := strings.CutPrefix(message, "unused key "); key == "<<" {
 			message = "Butane does not take YAML's merge key; write the keys out"
 		} else if unused {
-			message = fmt.Sprintf("unknown key %s; %s", problem.Quote(key), problem.Suggest(key, butaneKeys(), "check its spelling and indentation, and that this version has it"))
+			message = fmt.Sprintf("unknown key %s; %s", problem.Quote(key), problem.Suggest(key, butaneSchema().keys(), "check its spelling and indentation, and that this version has it"))
 		} else if e.Context.Len() > 0 {
 			message = strings.TrimPrefix(e.Context.String(), "$.") + ": " + message
 		}
@@ -97,6 +97,12 @@ func reported(r report.Report, root *yaml.Node, text []byte) problem.List {
 // lineOf follows a path of keys and indexes as far as the document has it. The
 // steps are untyped because Butane's and Ignition's reports give them so.
 func lineOf(n *yaml.Node, steps ...any) int {
+	_, line := nodeAt(n, steps)
+	return line
+}
+
+// nodeAt is lineOf with the node, which is nil if the path leaves the document.
+func nodeAt(n *yaml.Node, steps []any) (*yaml.Node, int) {
 	line := 1
 	for _, step := range steps {
 		if i, isIndex := step.(int); isIndex && i < len(items(n)) {
@@ -105,10 +111,10 @@ func lineOf(n *yaml.Node, steps ...any) int {
 		} else if i = keyIndex(n, fmt.Sprint(step)); i >= 0 {
 			line, n = n.Content[i].Line, n.Content[i+1]
 		} else {
-			break
+			return nil, line
 		}
 	}
-	return line
+	return n, line
 }
 
 func keyIndex(mapping *yaml.Node, key string) int {

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"slices"
 	"strings"
-	"text/template"
 
 	"github.com/rackwake/rackwake/internal/problem"
 	"github.com/rackwake/rackwake/internal/render"
@@ -72,7 +71,7 @@ type compiler struct {
 // A snippet is a snippetRef that has been read: a part, or a template for one.
 type snippet struct {
 	render.Snippet
-	template *template.Template
+	template *render.Template
 	part     render.Part
 	fault    *problem.Problem
 }
@@ -210,7 +209,7 @@ func (c *compiler) read(ref snippetRef) *snippet {
 	switch {
 	case problems.Failed():
 	case isTemplate:
-		s.template, problems = parseTemplate(s.File, s.Text)
+		s.template, problems = render.ParseTemplate(s.File, s.Text, templateFuncs)
 	default:
 		s.part, problems = c.translator.Translate(s.Snippet)
 	}

@@ -144,10 +144,11 @@ func (in *inputs) now() map[string]fs.FileInfo {
 }
 
 func (in *inputs) changed() bool {
-	return !maps.EqualFunc(in.seen, in.now(), sameFile)
+	return !maps.EqualFunc(in.seen, in.now(), SameFile)
 }
 
-func sameFile(a, b fs.FileInfo) bool {
+// SameFile reports whether two looks at a path, each nil if there was no file, show no change.
+func SameFile(a, b fs.FileInfo) bool {
 	if a == nil || b == nil {
 		return a == nil && b == nil
 	}

@@ -15,7 +15,12 @@ import (
 
 // Load reads a site once, as its files are now.
 func Load(dirs Dirs) *Snapshot {
-	return (&Loader{dirs: dirs}).Load()
+	return NewPassingLoader(dirs).Load()
+}
+
+// NewPassingLoader returns a loader that keeps good versions only in memory.
+func NewPassingLoader(dirs Dirs) *Loader {
+	return &Loader{dirs: dirs}
 }
 
 // A Loader reads a site again and again for a server, and keeps the last good
@@ -68,7 +73,7 @@ func (l *Loader) Changed() bool {
 				now = append(now, in.now())
 			}
 		}
-		if slices.EqualFunc(before, now, func(a, b map[string]fs.FileInfo) bool { return maps.EqualFunc(a, b, sameFile) }) {
+		if slices.EqualFunc(before, now, func(a, b map[string]fs.FileInfo) bool { return maps.EqualFunc(a, b, SameFile) }) {
 			break
 		}
 		before = now

@@ -3,11 +3,8 @@ package site
 import (
 	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"maps"
-	"regexp"
-	"strconv"
 	"strings"
 	"text/template"
 
@@ -91,16 +88,8 @@ var templateFuncs = template.FuncMap{
 	},
 }
 
-func parseTemplate(file string, text []byte) (*template.Template, problem.List) {
-	t, err := template.New("").Option("missingkey=error").Funcs(templateFuncs).Parse(string(text))
-	if err != nil {
-		return nil, templateError(file, err, "mend the template")
-	}
-	return t, nil
-}
-
 // expand runs a template for a machine.
-func expand(file string, t *template.Template, m *Machine) ([]byte, problem.List) {
+func expand(file string, t *render.Template, m *Machine) ([]byte, problem.List) {
 	values := vars{}
 	maps.Copy(values, m.Cluster.vars)
 	maps.Copy(values, m.vars)
@@ -116,40 +105,11 @@ func expand(file string, t *template.Template, m *Machine) ([]byte, problem.List
 		data["ip"] = m.IP.String()
 	}
 
-	var out boundedBuffer
-	if err := t.Execute(&out, data); err != nil {
-		return nil, templateError(file, err, "check it against the vars of "+m.Name+", which are under .vars")
-	}
-	if before, _, marked := bytes.Cut(out.text, []byte(multilineMark)); marked {
-		var problems problem.List
+	out, problems := t.Expand(data, "check it against the vars of "+m.Name+", which are under .vars")
+	if before, _, marked := bytes.Cut(out, []byte(multilineMark)); marked {
 		problems.Errorf(problem.Place{File: file, Line: 1 + bytes.Count(before, []byte("\n"))},
 			"a value for %s holds a line break, and would add lines of its own here; pipe it through quote or indent", m.Name)
 		return nil, problems
 	}
-	return out.text, nil
-}
-
-type boundedBuffer struct{ text []byte }
-
-var errTemplateTooLarge = errors.New("the result is larger than the limit of " + strconv.Itoa(render.MaxSize>>20) + " MiB")
-
-func (b *boundedBuffer) Write(p []byte) (int, error) {
-	if len(b.text)+len(p) > render.MaxSize {
-		return 0, errTemplateTooLarge
-	}
-	b.text = append(b.text, p...)
-	return len(p), nil
-}
-
-var templatePlace = regexp.MustCompile(`^template: :(\d+):(?:\d+:)? (?:executing "" )?(.*)`)
-
-func templateError(file string, err error, mend string) problem.List {
-	at, message := problem.Place{File: file, Line: 1}, err.Error()
-	if match := templatePlace.FindStringSubmatch(message); match != nil {
-		at.Line, _ = strconv.Atoi(match[1]) // the pattern admits only digits
-		message = match[2]
-	}
-	var problems problem.List
-	problems.Errorf(at, "%s; %s", message, mend)
-	return problems
+	return out, problems
 }

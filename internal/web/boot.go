@@ -8,53 +8,51 @@ import (
 	"github.com/coreos/go-semver/semver"
 
 	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/groups"
 	"github.com/rackwake/rackwake/internal/ipxe"
-	"github.com/rackwake/rackwake/internal/mac"
 )
 
-const plainText = "text/plain; charset=utf-8"
+const jsonType = "application/json"
 
-func (h handlers) health(w http.ResponseWriter, r *http.Request) {
-	h.send(w, r, plainText, []byte("ok\n"), nil)
-}
+// A config is what a route gives a request.
+type config func(*http.Request) ([]byte, error)
 
-func (h handlers) chain(w http.ResponseWriter, r *http.Request) {
-	h.send(w, r, plainText, ipxe.Chain(h.fleet.BootURL), nil)
-}
-
-func (h handlers) script(w http.ResponseWriter, r *http.Request) {
-	var script []byte
-	nic, err := queryMAC(r)
-	if err == nil {
-		script, err = h.fleet.BootScript(nic, peer(r))
+func (h handlers) home(*http.Request) ([]byte, error) {
+	if h.fleet.DropIn {
+		return []byte("matchbox\n"), nil // Typhoon's tutorial checks for it
 	}
-	h.send(w, r, plainText, script, err)
+	return []byte("rackwake\n"), nil
 }
 
-func (h handlers) ignition(w http.ResponseWriter, r *http.Request) {
-	var config []byte
-	nic, err := queryMAC(r)
-	if err == nil {
-		config, err = h.fleet.Ignition(nic, peer(r), acceptedSpec(r))
+func (h handlers) chain(*http.Request) ([]byte, error) {
+	if h.fleet.DropIn {
+		return ipxe.Inspect(), nil
 	}
-	h.send(w, r, "application/json", config, err)
+	return ipxe.Chain(h.fleet.BootURL), nil
 }
 
-func (h handlers) installer(w http.ResponseWriter, r *http.Request) {
-	var config []byte
-	nic, err := queryMAC(r)
-	if err == nil {
-		config, err = h.fleet.Installer(nic, peer(r))
+func (h handlers) answer(kind groups.Kind) config {
+	return func(r *http.Request) ([]byte, error) {
+		return h.fleet.Answer(fleet.Request{Kind: kind, Query: groups.ParseQuery(r.URL.RawQuery), From: peer(r), Knows: acceptedSpec(r)})
 	}
-	h.send(w, r, "application/json", config, err)
 }
 
-func queryMAC(r *http.Request) (mac.Addr, error) {
-	nic, err := mac.Parse(r.URL.Query().Get("mac"))
-	if err != nil {
-		return nic, &fleet.Refusal{Ground: fleet.Malformed, Reason: "the query's mac is " + err.Error()}
+func (h handlers) installer(r *http.Request) ([]byte, error) {
+	return h.fleet.Installer(groups.ParseQuery(r.URL.RawQuery).Labels.MAC(), peer(r))
+}
+
+// signed returns the signature of a config in its place.
+func (h handlers) signed(c config, armored bool) config {
+	return func(r *http.Request) ([]byte, error) {
+		if nic := groups.ParseQuery(r.URL.RawQuery).Labels.MAC(); strings.HasPrefix(r.URL.Path, "/ignition") && h.fleet.Site().ByMAC(nic) != nil {
+			return nil, &fleet.Refusal{Ground: fleet.Unlisted, Reason: "the Ignition of a cluster file's machine has a new ticket each time, so no signature can fit it"}
+		}
+		text, err := c(r)
+		if err != nil {
+			return nil, err
+		}
+		return h.fleet.Signer.Sign(text, armored)
 	}
-	return nic, nil
 }
 
 // acceptedSpec returns the newest spec that Ignition says it reads, or nil.
@@ -68,14 +66,22 @@ func acceptedSpec(r *http.Request) *semver.Version {
 	return spec
 }
 
-func (h handlers) send(w http.ResponseWriter, r *http.Request, contentType string, body []byte, err error) {
-	if err != nil {
-		status, message := h.failure(w, r, err)
-		http.Error(w, message, status)
-		return
+func (h handlers) plain(c config) http.HandlerFunc {
+	return h.serve("text/plain; charset=utf-8", c)
+}
+
+func (h handlers) serve(contentType string, c config) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
+		body, err := c(r)
+		if err != nil {
+			status, message := h.failure(w, r, err)
+			http.Error(w, message, status)
+			return
+		}
+		w.Header().Set("Content-Type", contentType)
+		w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("X-Content-Type-Options", "nosniff") // a template may echo the query
+		_, _ = w.Write(body)                                // a client that has gone will ask again
 	}
-	w.Header().Set("Content-Type", contentType)
-	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-	w.Header().Set("Cache-Control", "no-store")
-	_, _ = w.Write(body) // a client that has gone will ask again
 }

@@ -35,7 +35,7 @@ const node2 = "?mac=52-54-00-00-00-02"
 func TestBootRoutes(t *testing.T) {
 	r := NewRig(t, Files{"groups/lab.yaml": Lab})
 	get(t, r, 200, "/healthz")
-	Contains(t, get(t, r, 200, "/boot.ipxe"), "#!ipxe\n", BootURL+"/ipxe?mac=${netX/mac:hexhyp}")
+	Contains(t, get(t, r, 200, "/boot.ipxe"), "#!ipxe\n", BootURL+"/ipxe?uuid=${uuid}&mac=${netX/mac:hexhyp}&")
 	script := get(t, r, 200, "/ipxe"+node2)
 	Contains(t, script, " initrd=main ", "\ninitrd --name main ", " ignition.config.url="+BootURL+"/ignition"+node2)
 	Equal(t, "another spelling, with more in the query", get(t, r, 200, "/ipxe?mac=5254.0000.0002&x=%0Ashell"), script)

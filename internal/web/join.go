@@ -90,7 +90,7 @@ func writeError(w http.ResponseWriter, status int, message string) {
 }
 
 func writeJSON[T any](w http.ResponseWriter, status int, value T) {
-	w.Header().Set("Content-Type", "application/json")
+	w.Header().Set("Content-Type", jsonType)
 	w.Header().Set("Cache-Control", "no-store")
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(value) // a client that has gone will ask again

@@ -9,6 +9,7 @@ import (
 	"github.com/go-chi/chi/v5"
 
 	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/groups"
 )
 
 type handlers struct {
@@ -18,14 +19,25 @@ type handlers struct {
 // Boot returns the routes of the HTTP listener. None of them changes the ledger.
 func Boot(f *fleet.Fleet) http.Handler {
 	h, router := handlers{f}, chi.NewRouter()
-	for pattern, handler := range map[string]http.HandlerFunc{
-		"/healthz":            h.health,
-		"/boot.ipxe":          h.chain,
-		"/ipxe":               h.script,
-		"/ignition":           h.ignition,
-		"/ignition/installer": h.installer,
+	routes := map[string]http.HandlerFunc{
+		"/":                   h.plain(h.home),
+		"/healthz":            h.plain(func(*http.Request) ([]byte, error) { return []byte("ok\n"), nil }),
+		"/ignition/installer": h.serve(jsonType, h.installer),
 		"/assets/*":           h.asset,
-	} {
+	}
+	configs := map[string]config{"/boot.ipxe": h.chain, "/boot.ipxe.0": h.chain}
+	for _, kind := range groups.Kinds {
+		configs["/"+string(kind)] = h.answer(kind)
+	}
+	for pattern, c := range configs {
+		routes[pattern] = h.plain(c)
+		if f.Signer != nil {
+			routes[pattern+".sig"] = h.serve("application/pgp-signature", h.signed(c, false))
+			routes[pattern+".asc"] = h.plain(h.signed(c, true))
+		}
+	}
+	routes["/ignition"] = h.serve(jsonType, configs["/ignition"])
+	for pattern, handler := range routes {
 		router.Get(pattern, handler)
 		router.Head(pattern, handler)
 	}

@@ -1,0 +1,172 @@
+package fleet
+
+import (
+	"errors"
+	"net/netip"
+
+	"github.com/coreos/go-semver/semver"
+
+	"github.com/rackwake/rackwake/internal/groups"
+	"github.com/rackwake/rackwake/internal/ipxe"
+	"github.com/rackwake/rackwake/internal/mac"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// A Request asks for one of a machine's configs over HTTP.
+type Request struct {
+	Kind  groups.Kind
+	Query groups.Query
+	From  netip.Addr
+	// Knows is the newest Ignition spec that the client reads, or nil.
+	Knows *semver.Version
+}
+
+// Answer serves a listed machine from its cluster file, and any other from its group.
+// It changes nothing in the ledger.
+func (f *Fleet) Answer(r Request) ([]byte, error) {
+	nic := r.Query.Labels.MAC()
+	m := f.Site().ByMAC(nic)
+	switch {
+	case m == nil:
+		return f.answerGuest(r, nic)
+	case f.DropIn:
+		return f.holdOrRefuse(r, refuse(NotYet, "%s is listed at %s, and only `rackwake serve` boots the machines of cluster files", m.Name, m.Place))
+	case r.Kind == groups.IPXE:
+		return f.BootScript(nic, r.From)
+	case r.Kind == groups.Ignition:
+		return f.Ignition(nic, r.From, r.Knows)
+	}
+	return nil, refuse(Unlisted, "%s is listed at %s, and a cluster file gives no /%s", m.Name, m.Place, r.Kind)
+}
+
+// Match returns the group of a machine that no cluster file lists.
+func (f *Fleet) Match(labels groups.Labels) (*groups.Match, error) {
+	v, nic := f.view.Load(), labels.MAC()
+	if m := v.ByMAC(nic); m != nil {
+		return nil, refuse(Unlisted, "%s is listed at %s, so no group matches it", m.Name, m.Place)
+	}
+	match, err := f.Groups.Select(labels, groups.Caution{OnlyByMAC: v.recorded[nic], Unread: v.Unread})
+	if errors.Is(err, groups.ErrNotFound) && v.recorded[nic] {
+		return nil, refuse(Unlisted, "%s has a record, so only a group that names it can match; list it again, or run `rackwake forget %[1]s`", nic)
+	}
+	return match, fromGroups(err)
+}
+
+func fromGroups(err error) error {
+	if _, broken := errors.AsType[groups.Broken](err); broken {
+		return refuse(NotYet, "%v", err)
+	} else if errors.Is(err, groups.ErrNotFound) {
+		return refuse(Unlisted, "%v", err)
+	}
+	return err
+}
+
+func (f *Fleet) answerGuest(r Request, nic mac.Addr) ([]byte, error) {
+	match, err := f.Match(r.Query.Labels)
+	if GroundOf(err) == Unlisted {
+		return nil, f.nothingFor(nic, err)
+	}
+	var text []byte
+	if err == nil {
+		text, err = match.Answer(r.Kind, r.Query)
+		err = fromGroups(err)
+	}
+
+	m := f.seen.guest(nic, f.At(r.From))
+	switch {
+	case m == nil && err == nil:
+		f.Log.Info(string(r.Kind), "from", r.From, "group", match.File())
+	case m == nil:
+	case err == nil:
+		f.Saw(m, r.From, stepOf(r.Kind), "from "+match.File()+", with the profile "+match.Group.Profile)
+	default:
+		f.Trouble(m, ProblemBoot, err.Error())
+	}
+	if err != nil {
+		return f.holdOrRefuse(r, err)
+	}
+	return text, nil
+}
+
+// nothingFor words the refusal of a request that no file has an answer for.
+func (f *Fleet) nothingFor(nic mac.Addr, noGroup error) error {
+	if nic != (mac.Addr{}) {
+		f.ignore(nic)
+	}
+	switch {
+	case f.Groups.Len() > 0 || f.DropIn:
+		return noGroup
+	case nic == (mac.Addr{}):
+		return refuse(Malformed, "the query has no valid mac; add one, as in ?mac=52:54:00:a1:9c:ae")
+	}
+	return unlisted(nic)
+}
+
+func stepOf(kind groups.Kind) Step {
+	if kind == groups.IPXE || kind == groups.GRUB {
+		return StepScript
+	}
+	return Step(kind)
+}
+
+// holdOrRefuse gives iPXE, which shows no error's body, a script that prints it.
+func (f *Fleet) holdOrRefuse(r Request, err error) ([]byte, error) {
+	if r.Kind != groups.IPXE || GroundOf(err) != NotYet {
+		return nil, err
+	}
+	return ipxe.Hold(f.BootURL, r.Query.Labels.Encode(), err.Error()), nil
+}
+
+// Booting returns the machine that has a NIC, if it is listed or a group might match
+// it, and otherwise nil. It logs a stranger once.
+func (f *Fleet) Booting(nic mac.Addr) *site.Machine {
+	return f.booting(f.view.Load(), nic)
+}
+
+func (f *Fleet) booting(v *view, nic mac.Addr) *site.Machine {
+	if m := v.ByMAC(nic); m != nil {
+		return m
+	}
+	if f.Groups.MightMatch(nic, v.recorded[nic]) {
+		return f.seen.guest(nic, nil)
+	}
+	f.ignore(nic)
+	return nil
+}
+
+func (f *Fleet) ignore(nic mac.Addr) {
+	if f.seen.firstTime(nic) {
+		f.Log.Info("ignoring a machine that no cluster file lists and no group matches", "mac", nic)
+	}
+}
+
+// maxGuests is how many machines of groups have their steps kept.
+const maxGuests = 4096
+
+// guest returns a stand-in for the entry that a group's machine lacks, named by its MAC.
+// Without a MAC it returns near, if that is a guest.
+func (s *sightings) guest(nic mac.Addr, near *site.Machine) *site.Machine {
+	s.Lock()
+	defer s.Unlock()
+	if nic == (mac.Addr{}) {
+		if near == nil {
+			return nil
+		}
+		return s.guests[near.Name]
+	}
+	name := nic.String()
+	if s.guests[name] == nil {
+		if len(s.guestOrder) == maxGuests {
+			oldest := s.guestOrder[0]
+			if t := s.trails[oldest]; t != nil && s.names[t.addr] == oldest {
+				delete(s.names, t.addr)
+			}
+			delete(s.guests, oldest)
+			delete(s.trails, oldest)
+			s.guestOrder = s.guestOrder[1:]
+		}
+		s.guests[name] = &site.Machine{Name: name, MACs: []mac.Addr{nic}, Cluster: &site.Cluster{}}
+		s.guestOrder = append(s.guestOrder, name)
+	}
+	return s.guests[name]
+}

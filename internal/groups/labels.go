@@ -1,0 +1,74 @@
+package groups
+
+import (
+	"net"
+	"net/url"
+	"strings"
+
+	"github.com/rackwake/rackwake/internal/mac"
+)
+
+const macLabel = "mac"
+
+// Labels are what a machine says of itself. A MAC in them is valid, and spelled one way.
+type Labels map[string]string
+
+// NewLabels leaves out a MAC that is none.
+func NewLabels(given map[string]string) Labels {
+	labels := make(Labels, len(given))
+	for key, value := range given {
+		valid := true
+		if strings.EqualFold(key, macLabel) {
+			value, valid = spellMAC(value)
+		}
+		if valid {
+			labels[key] = value
+		}
+	}
+	return labels
+}
+
+func spellMAC(text string) (string, bool) {
+	if addr, err := mac.Parse(text); err == nil {
+		return addr.String(), true
+	}
+	long, err := net.ParseMAC(text) // InfiniBand's, say
+	return long.String(), err == nil
+}
+
+// MAC returns the NIC that asks, or zero.
+func (l Labels) MAC() mac.Addr {
+	text, given := l[macLabel]
+	for key, value := range l {
+		if !given && strings.EqualFold(key, macLabel) {
+			text = max(text, value)
+		}
+	}
+	addr, _ := mac.Parse(text)
+	return addr
+}
+
+// A Query is that of a request.
+type Query struct {
+	Raw    string
+	Labels Labels
+}
+
+// ParseQuery takes the first value of each parameter that it can read.
+func ParseQuery(raw string) Query {
+	values, _ := url.ParseQuery(raw) // it goes on past a bad parameter
+	first := make(map[string]string, len(values))
+	for key := range values {
+		first[key] = values.Get(key)
+	}
+	return Query{raw, NewLabels(first)}
+}
+
+// Encode returns l as a query that holds nothing but a URL's plain characters.
+func (l Labels) Encode() string {
+	values := url.Values{}
+	for key, value := range l {
+		values.Set(key, value)
+	}
+	return strings.ReplaceAll(values.Encode(), "+", "%20") // iPXE would escape a plus sign
+}

@@ -1,0 +1,195 @@
+// Package groups owns Matchbox's files: groups, profiles and templates. It chooses a
+// request's group, and renders what that is to get. Groups are kept in an index, while
+// a profile or a template is read when it is asked for.
+package groups
+
+import (
+	"errors"
+	"io/fs"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/rackwake/rackwake/internal/mac"
+	"github.com/rackwake/rackwake/internal/problem"
+	"github.com/rackwake/rackwake/internal/render"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+const groupsDir = "groups"
+
+// A Store is the Matchbox files of a site. It is safe for concurrent use.
+type Store struct {
+	files
+	log       *slog.Logger
+	said      memo[problem.Problem, bool]
+	profiles  memo[digest, parsed[*profile]]
+	templates memo[digest, parsed[*render.Template]]
+	configs   memo[digest, parsed[[]byte]]
+
+	// changing is held while groups/ is read or written, and mu while the result is used.
+	changing sync.Mutex
+	mu       sync.RWMutex
+	// listed is groups/ as it was last read.
+	listed  fs.FileInfo
+	entries map[string]*entry // by file
+	index   node
+	// unread has the files with no good version.
+	unread map[string]bool
+	// byMAC counts the groups that name each MAC, and under "" those that name none.
+	byMAC map[string]int
+}
+
+// An entry is one file of groups/.
+type entry struct {
+	info     fs.FileInfo
+	problems problem.List
+	// good is its last version without an error, or nil.
+	good *group
+}
+
+// Open reads a site's groups. Each problem that it meets, then or later, is logged once.
+func Open(dirs site.Dirs, log *slog.Logger) *Store {
+	s := &Store{files: files{dirs}, log: log, entries: map[string]*entry{}, unread: map[string]bool{}, byMAC: map[string]int{}}
+	s.Refresh()
+	return s
+}
+
+// Refresh takes any edits to groups/ into service, all in one step.
+func (s *Store) Refresh() {
+	s.changing.Lock()
+	defer s.changing.Unlock()
+	listed := s.stat(groupsDir)
+	changes := map[string]*entry{}
+	for file := range s.entries {
+		changes[file] = nil
+	}
+	names, err := os.ReadDir(s.path(groupsDir))
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		clear(changes)
+		changes[groupsDir] = &entry{problems: unreadable(groupsDir, err)}
+	}
+	for _, name := range names {
+		if site.Ignored(name.Name()) || !strings.EqualFold(filepath.Ext(name.Name()), ".json") {
+			continue
+		}
+		file := groupsDir + "/" + name.Name()
+		switch info, old := s.stat(file), s.entries[file]; {
+		case info != nil && info.IsDir():
+		case old != nil && site.SameFile(old.info, info):
+			delete(changes, file)
+		default:
+			changes[file] = s.readEntry(file, info)
+		}
+	}
+	s.apply(listed, changes)
+}
+
+func (s *Store) readEntry(file string, info fs.FileInfo) *entry {
+	e := &entry{info: info}
+	if raw, err := s.read(file); err != nil {
+		e.problems = unreadable(file, err)
+	} else {
+		e.good, e.problems = parseGroup(file, raw)
+	}
+	if old := s.entries[file]; e.good == nil && old != nil {
+		e.good = old.good
+	}
+	return e
+}
+
+// apply puts entries in service. A nil one is a file that is gone.
+func (s *Store) apply(listed fs.FileInfo, changes map[string]*entry) {
+	s.mu.Lock()
+	s.listed = listed
+	for file, e := range changes {
+		if old := s.entries[file]; old != nil && old.good != nil {
+			s.index.remove(old.good, path(old.good.Selector))
+			s.count(old.good, -1)
+		}
+		delete(s.entries, file)
+		delete(s.unread, file)
+		switch {
+		case e == nil:
+		case e.good == nil:
+			s.entries[file], s.unread[file] = e, true
+		default:
+			s.entries[file] = e
+			s.index.add(e.good)
+			s.count(e.good, 1)
+		}
+	}
+	s.mu.Unlock()
+	for _, file := range slices.Sorted(maps.Keys(changes)) {
+		if e := changes[file]; e != nil {
+			s.say(e.problems)
+		}
+	}
+}
+
+func (s *Store) count(g *group, n int) {
+	key := g.Selector[macLabel]
+	if s.byMAC[key] += n; s.byMAC[key] == 0 {
+		delete(s.byMAC, key)
+	}
+}
+
+func (s *Store) say(problems problem.List) {
+	for _, p := range problems {
+		s.said.get(p, len(p.Message), func() bool {
+			if p.Warning {
+				s.log.Warn(p.String())
+			} else {
+				s.log.Error(p.String())
+			}
+			return true
+		})
+	}
+}
+
+// catchUp refreshes if a file has come to groups/ or left it, which takes one look.
+func (s *Store) catchUp() {
+	s.mu.RLock()
+	listed := s.listed
+	s.mu.RUnlock()
+	if site.SameFile(listed, s.stat(groupsDir)) {
+		return
+	}
+	// A write of our own may be under way, and will note what it did.
+	s.changing.Lock()
+	listed = s.listed
+	current := site.SameFile(listed, s.stat(groupsDir))
+	s.changing.Unlock()
+	if !current {
+		s.Refresh()
+	}
+}
+
+// Len counts the files of groups/, broken ones too.
+func (s *Store) Len() int {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return len(s.entries)
+}
+
+// MightMatch reports whether a group names a NIC or, unless onlyByMAC, names none.
+func (s *Store) MightMatch(nic mac.Addr, onlyByMAC bool) bool {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	return s.byMAC[nic.String()] > 0 || !onlyByMAC && s.byMAC[""] > 0
+}
+
+// Errors returns those of the files in groups/ as they are now.
+func (s *Store) Errors() problem.List {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var problems problem.List
+	for _, e := range s.entries {
+		problems.Add(e.problems.Errors())
+	}
+	return problems.Sorted()
+}
