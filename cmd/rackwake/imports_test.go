@@ -11,21 +11,22 @@ import (
 // TestImportsRunOneWay pins which of our packages each may import.
 func TestImportsRunOneWay(t *testing.T) {
 	allowed := map[string]string{
-		"cli":      "admin certs fetch fleet groups keyring kubeconfig ledger matchbox problem pxe render site web yamldoc",
-		"fetch":    "site",
-		"admin":    "fleet ledger site",
-		"pxe":      "fleet ipxe mac site",
-		"web":      "fleet groups ipxe ledger problem site",
-		"fleet":    "durable groups ipxe keyring ledger mac problem render site",
-		"site":     "ipxe mac problem profiles render yamldoc",
-		"render":   "problem yamldoc",
-		"groups":   "durable mac problem render site yamldoc",
-		"keyring":  "durable",
-		"matchbox": "fleet groups rpcpb",
-		"ledger":   "mac",
-		"ipxe":     "mac",
-		"yamldoc":  "problem",
-		"testkit":  "fleet render site",
+		"cli":       "admin certs fetch fleet groups keyring kubeconfig ledger matchbox problem pxe render site web yamldoc",
+		"fetch":     "site",
+		"admin":     "fleet ledger site",
+		"pxe":       "fleet ipxe mac site",
+		"web":       "fleet groups ipxe ledger problem site",
+		"fleet":     "durable groups ipxe keyring ledger mac problem render site",
+		"site":      "ipxe mac problem profiles render terraform yamldoc",
+		"terraform": "problem yamldoc",
+		"render":    "problem yamldoc",
+		"groups":    "durable mac problem render site yamldoc",
+		"keyring":   "durable",
+		"matchbox":  "fleet groups rpcpb",
+		"ledger":    "mac",
+		"ipxe":      "mac",
+		"yamldoc":   "problem",
+		"testkit":   "fleet render site",
 	}
 	dirs, _ := filepath.Glob("../../internal/*")
 	if len(dirs) < len(allowed) {
