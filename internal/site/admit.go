@@ -17,9 +17,11 @@ func (l *Loader) admit(s *Snapshot, files []string) {
 	s.byName, s.byDomain = map[string]*Machine{}, map[string]*Machine{}
 	for _, file := range files {
 		if v := chosen[file]; v != nil {
-			s.Clusters = append(s.Clusters, v.cluster)
-			for _, m := range v.cluster.Machines {
-				s.enter(m)
+			s.Clusters = append(s.Clusters, v.clusters...)
+			for _, c := range v.clusters {
+				for _, m := range c.Machines {
+					s.enter(m)
+				}
 			}
 		}
 	}
@@ -27,8 +29,8 @@ func (l *Loader) admit(s *Snapshot, files []string) {
 		latest := l.latest[file]
 		problems := slices.Concat(latest.problems, clashes[file])
 		if latest != chosen[file] && clashes[file] == nil {
-			problems.Add(taken.clashes(latest.cluster))
-			taken.add(latest.cluster)
+			problems.Add(taken.clashes(latest.clusters))
+			taken.add(latest.clusters)
 		}
 		s.Problems.Add(problems)
 
@@ -43,7 +45,9 @@ func (l *Loader) admit(s *Snapshot, files []string) {
 			} else if s.Unread == nil {
 				s.Unread = fault
 			}
-			s.enterBroken(latest.cluster, fault)
+			for _, c := range latest.clusters {
+				s.enterBroken(c, fault)
+			}
 		}
 	}
 }
@@ -65,8 +69,8 @@ func (l *Loader) choose(files []string) (map[string]*version, index, map[string]
 	all, machines := index{}, 0
 	for _, v := range chosen {
 		if v != nil {
-			machines += len(v.cluster.Machines)
-			clean = all.add(v.cluster) == nil && clean
+			machines += v.machines()
+			clean = all.add(v.clusters) == nil && clean
 		}
 	}
 	if clean && machines <= maxMachines {
@@ -78,19 +82,19 @@ func (l *Loader) choose(files []string) (map[string]*version, index, map[string]
 	admitted, taken := map[string]*version{}, index{}
 	machines = 0
 	try := func(file string, v *version) problem.List {
-		problems, total := taken.clashes(v.cluster), machines+len(v.cluster.Machines)
+		problems, total := taken.clashes(v.clusters), machines+v.machines()
 		old := admitted[file]
 		if old != nil {
-			total -= len(old.cluster.Machines)
+			total -= old.machines()
 		}
 		if total > maxMachines {
-			problems.Errorf(v.cluster.Place, "with this file the site has more machines than the limit of %d; serve some from another site", maxMachines)
+			problems.Errorf(problem.Place{File: file, Line: 1}, "with this file the site has more machines than the limit of %d; serve some from another site", maxMachines)
 		}
 		if problems == nil {
 			if old != nil {
-				taken.remove(old.cluster)
+				taken.remove(old.clusters)
 			}
-			taken.add(v.cluster)
+			taken.add(v.clusters)
 			admitted[file], machines = v, total
 		}
 		return problems

@@ -34,7 +34,7 @@ func (a Approval) Covers(role Role) bool {
 	return a == ApproveAll || a == ApproveControllers && role == Controller
 }
 
-// A Cluster is one cluster file.
+// A Cluster is one cluster file, or one of the modules in a .tf.
 type Cluster struct {
 	Name      string
 	Place     problem.Place

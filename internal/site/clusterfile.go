@@ -22,6 +22,7 @@ const maxMachines = 100_000
 type clusterFile struct {
 	*decoder
 	*Cluster
+	top          problem.Place
 	medium       medium
 	kernelArgs   []ipxe.Word
 	roleSnippets map[Role][]snippetRef
@@ -61,12 +62,27 @@ var clusterKeys = keys[*clusterFile]{
 	"worker_node_taints":  later,
 }
 
-// readCluster reads a cluster file. The cluster holds whatever could be read,
+// readClusters reads a cluster file. The clusters hold whatever could be read,
 // also when there are errors.
-func readCluster(in *inputs, file string) (*Cluster, problem.List) {
-	top := problem.Place{File: file, Line: 1}
-	c := &clusterFile{
-		decoder: &decoder{file: file},
+func readClusters(in *inputs, file string) ([]*Cluster, problem.List) {
+	if isTerraform(file) {
+		return readTyphoon(in, file)
+	}
+	c := newClusterFile(&decoder{file: file}, 1)
+	if root := c.open(in); root != nil {
+		given := clusterKeys.decode(c.decoder, root, "a cluster file", c)
+		c.readInventory(given)
+		c.readPerMachine(given)
+		c.complete(given)
+	}
+	return []*Cluster{c.Cluster}, c.problems
+}
+
+// newClusterFile starts a cluster that is written from a line on.
+func newClusterFile(d *decoder, line int) *clusterFile {
+	top := problem.Place{File: d.file, Line: line}
+	return &clusterFile{
+		decoder: d, top: top,
 		Cluster: &Cluster{
 			Place: top, Profile: "kubeadm", profileAt: top, OSStream: "stable",
 			TicketTTL: 24 * time.Hour, Approve: ApproveNone, networking: "flannel",
@@ -74,34 +90,33 @@ func readCluster(in *inputs, file string) (*Cluster, problem.List) {
 		},
 		roleSnippets: map[Role][]snippetRef{},
 	}
-	root := c.open(in)
-	if root == nil {
-		return c.Cluster, c.problems
-	}
-	given := clusterKeys.decode(c.decoder, root, "a cluster file", c)
+}
+
+func (c *clusterFile) readInventory(given map[string]field) {
 	c.medium.check(c.decoder)
 	c.readMachines(given["controllers"], Controller)
 	c.readMachines(given["workers"], Worker)
+}
+
+func (c *clusterFile) readPerMachine(given map[string]field) {
 	c.perMachine(given["snippets"], func(m *Machine, f field) { m.snippets = slices.Concat(m.snippets, c.readSnippets(f)) })
 	c.perWorker(given["worker_node_labels"], func(m *Machine, f field) { m.labels = many(c.decoder, f, parseLabel) })
 	c.perWorker(given["worker_node_taints"], func(m *Machine, f field) { m.taints = many(c.decoder, f, parseTaint) })
-	c.complete(given)
-	return c.Cluster, c.problems
 }
 
 // complete fills in the defaults that depend on other keys, and names what is
 // missing.
 func (c *clusterFile) complete(given map[string]field) {
-	top := problem.Place{File: c.file, Line: 1}
+	top := c.top
 	missing := func(key string) bool { return given[key].key == nil }
-	if missing("cluster_name") {
+	if missing("cluster_name") && c.Name == "" {
 		var err error
 		if c.Name, err = parseName(strings.TrimSuffix(path.Base(c.file), path.Ext(c.file))); err != nil {
 			c.problems.Errorf(top, "the file's name cannot be the cluster's; add cluster_name")
 		}
 	}
 	if missing("os_version") {
-		c.problems.Errorf(top, "os_version is missing; pin a Fedora CoreOS release, as in `os_version: 44.20260707.3.1`")
+		c.problems.Errorf(top, "os_version is missing; pin a Fedora CoreOS release, as in %s", c.example("os_version", "44.20260707.3.1"))
 	}
 	if c.RejoinOnBoot && !slices.ContainsFunc(c.Machines, (*Machine).Rejoins) {
 		c.problems.Warnf(c.at(given["rejoin_on_boot"].key), "rejoin_on_boot is for diskless workers, and this file lists none; remove it")
@@ -155,15 +170,14 @@ func (c *clusterFile) perWorker(f field, read func(*Machine, field)) {
 func (c *clusterFile) readNetworking(f field) {
 	if c.networking = one(c.decoder, f, oneOf("flannel", "none", "cilium")); c.networking == "cilium" {
 		c.networking = "none"
-		c.problems.Warnf(c.at(f.key), "Rackwake does not install Cilium, so this means `networking: none`; run `cilium install` once the API is up")
+		c.problems.Warnf(c.at(f.key), "Rackwake does not install Cilium, so this means %s; run `cilium install` once the API is up", c.example("networking", "none"))
 	}
 }
 
 func (c *clusterFile) readSSHKeys(f field) {
 	c.sshKeysAt = c.at(f.key)
 	for _, item := range list(f.value) {
-		if strings.Contains(item.Value, "PRIVATE KEY") {
-			// Unlike other errors, this one does not quote the value.
+		if strings.Contains(item.Value, privateKey) {
 			c.errorf(item, "this is a private key, and anyone on the network can read a config; give the public one, from the .pub file")
 			continue
 		}

@@ -15,19 +15,32 @@ import (
 
 // A version is a cluster file at one moment, with all that it names.
 type version struct {
-	cluster  *Cluster
+	// clusters has one for YAML and a .tfvars, and any number for a .tf.
+	clusters []*Cluster
 	inputs   *inputs
 	problems problem.List
 	// fault is an error that concerns the whole file, not one machine's config.
 	fault *problem.Problem
 }
 
+// machines counts those of all its clusters.
+func (v *version) machines() int {
+	count := 0
+	for _, c := range v.clusters {
+		count += len(c.Machines)
+	}
+	return count
+}
+
 // compile reads a cluster file and renders each of its machines.
 func compile(in *inputs, file string, translator *render.Translator) *version {
-	cluster, problems := readCluster(in, file)
-	problems.Add(index{}.add(cluster))
-	v := &version{cluster: cluster, inputs: in}
-	if cluster.Profile != "" && len(cluster.Machines) > 0 {
+	clusters, problems := readClusters(in, file)
+	problems.Add(index{}.add(clusters))
+	v := &version{clusters: clusters, inputs: in}
+	for _, cluster := range clusters {
+		if cluster.Profile == "" || len(cluster.Machines) == 0 {
+			continue
+		}
 		base, more := profileSnippets(in, cluster)
 		problems.Add(warnOfDisklessControllers(cluster))
 		if problems.Add(more); !more.Failed() {
@@ -39,7 +52,7 @@ func compile(in *inputs, file string, translator *render.Translator) *version {
 			for _, m := range cluster.Machines {
 				c.render(m, slices.Concat(base[m.Role], m.snippets))
 			}
-			v.problems = c.problems
+			v.problems.Add(c.problems)
 		}
 	}
 	v.fault = firstError(problems)
@@ -189,7 +202,7 @@ func (c *compiler) part(ref snippetRef, m *Machine) (render.Part, *problem.Probl
 }
 
 func (c *compiler) read(ref snippetRef) *snippet {
-	s := &snippet{Snippet: render.Snippet{File: ref.at.File, Offset: ref.offset, Text: []byte(ref.text), Files: c.in}}
+	s := &snippet{Snippet: render.Snippet{File: cmp.Or(ref.textFile, ref.at.File), Offset: ref.offset, Text: []byte(ref.text), Files: c.in}}
 	var problems problem.List
 	if ref.path != "" {
 		if s.File = ref.source().File; ref.embedded {
@@ -203,7 +216,7 @@ func (c *compiler) read(ref snippetRef) *snippet {
 		}
 	}
 	name, isTemplate := strings.CutSuffix(strings.ToLower(ref.path), ".tmpl")
-	if strings.HasSuffix(name, ".ign") {
+	if strings.HasSuffix(name, ".ign") || strings.HasSuffix(strings.ToLower(ref.textFile), ".ign") {
 		s.Format = render.Ignition
 	}
 	switch {

@@ -8,6 +8,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rackwake/rackwake/internal/problem"
+	"github.com/rackwake/rackwake/internal/terraform"
 	"github.com/rackwake/rackwake/internal/yamldoc"
 )
 
@@ -16,6 +17,24 @@ import (
 type decoder struct {
 	file     string
 	problems problem.List
+	// terraform is what the tree was made from, or nil if the file is YAML.
+	terraform *terraform.File
+}
+
+// privateKey is in the first line of every private key in PEM.
+const privateKey = "PRIVATE KEY"
+
+// either returns the advice that suits the file's language.
+func (d *decoder) either(forYAML, forHCL string) string {
+	if d.terraform != nil {
+		return forHCL
+	}
+	return forYAML
+}
+
+// example writes a key and its value for a message.
+func (d *decoder) example(key, value string) string {
+	return d.either("`"+key+": "+value+"`", "`"+key+` = "`+value+"\"`")
 }
 
 // open reads and parses the decoder's file. It returns nil if it cannot.
@@ -53,7 +72,7 @@ type field struct {
 func (d *decoder) fields(n *yaml.Node, what string, spell func(string) string) []field {
 	if n.Kind != yaml.MappingNode {
 		if !blank(n) {
-			d.errorf(n, "%s must be a mapping; write `key: value`, with a space after the colon", what)
+			d.errorf(n, "%s must be a mapping; write %s", what, d.either("`key: value`, with a space after the colon", "`{ key = value }`"))
 		}
 		return nil
 	}
@@ -86,7 +105,9 @@ type keys[T any] map[string]func(T, field)
 func (k keys[T]) decode(d *decoder, n *yaml.Node, what string, into T) map[string]field {
 	given := map[string]field{}
 	for _, f := range d.fields(n, what, lower) {
-		if read := k[f.name]; read == nil {
+		if read := k[f.name]; read == nil && d.terraform != nil {
+			d.meaningless(d.at(f.key), f.name, maps.Keys(k))
+		} else if read == nil {
 			otherwise := "remove it"
 			if strings.Contains(f.name, ":") {
 				otherwise = "put a space after the key's colon"
@@ -128,11 +149,15 @@ func list(n *yaml.Node) []*yaml.Node {
 func one[T any](d *decoder, f field, parse func(string) (T, error)) T {
 	var zero T
 	if f.value.Kind != yaml.ScalarNode {
-		d.errorf(f.value, "%s takes a single value here, not a list or a mapping; quote it if it holds a colon or a bracket", f.name)
+		d.errorf(f.value, "%s takes a single value here, not a list or a mapping; %s", f.name, d.either("quote it if it holds a colon or a bracket", "remove the brackets"))
 		return zero
 	}
 	text := strings.TrimSpace(f.value.Value)
 	value, err := parse(text)
+	if err != nil && strings.Contains(text, privateKey) {
+		d.errorf(f.value, "%s holds a private key, and anyone on the network can read a config; remove it", f.name)
+		return zero
+	}
 	if err != nil {
 		d.errorf(f.value, "%s %s: %v", f.name, problem.Quote(text), err)
 		return zero

@@ -63,7 +63,9 @@ func (c *clusterFile) readMachines(f field, role Role) {
 	}
 	for _, item := range items {
 		if item.Kind != yaml.MappingNode {
-			c.errorf(item, "a machine is a mapping; write `- {name: node1, mac: \"52:54:00:a1:9c:ae\", domain: node1.example.com}`")
+			c.errorf(item, "a machine is a mapping; write `%s`", c.either(
+				`- {name: node1, mac: "52:54:00:a1:9c:ae", domain: node1.example.com}`,
+				`{ name = "node1", mac = "52:54:00:a1:9c:ae", domain = "node1.example.com" }`))
 			continue
 		}
 		m := &Machine{

@@ -101,6 +101,9 @@ func (l *Loader) Load() *Snapshot {
 	l.translator.Sweep()
 
 	l.admit(s, files)
+	if files != nil && s.Clusters == nil && !s.Problems.Failed() {
+		s.Problems.Warnf(problem.Place{File: files[0]}, "no module makes a Typhoon cluster on bare metal, so no machine is listed; add one, or run `rackwake init`")
+	}
 	l.loadNetwork(s)
 	if listed {
 		l.archive.keepOnly(append(files, networkFile), &s.Problems)
@@ -139,12 +142,10 @@ func (l *Loader) list(problems *problem.List) ([]string, bool) {
 			continue
 		}
 		switch strings.ToLower(path.Ext(file)) {
-		case ".yaml", ".yml":
+		case ".yaml", ".yml", ".tf", ".tfvars":
 			files = append(files, file)
 		case ".json": // Matchbox's, which another package reads
 			groups = true
-		case ".tf", ".tfvars":
-			problems.Warnf(problem.Place{File: file}, "this release reads only YAML cluster files, so this file lists no machine; rewrite it as YAML")
 		}
 	}
 	if err == nil && files == nil && !groups {

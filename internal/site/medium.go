@@ -29,7 +29,7 @@ func (m *medium) inMemory() bool {
 
 func (m *medium) check(d *decoder) {
 	if m.diskKey != nil && m.inMemory() {
-		d.errorf(m.diskKey, "install_disk and `diskless: true` rule each other out; remove one")
+		d.errorf(m.diskKey, "install_disk and %s rule each other out; remove one", d.example("diskless", "true"))
 	}
 }
 
@@ -44,7 +44,8 @@ func (c *clusterFile) chooseDisk(own medium, m *Machine) Disk {
 	// One error is enough, as one line at the top mends every machine.
 	if !c.lacksDisk {
 		c.lacksDisk = true
-		c.problems.Errorf(m.Place, "install_disk is missing; name the disk to install on, as in `install_disk: /dev/sda`, or write `diskless: true` to run from memory")
+		c.problems.Errorf(m.Place, "install_disk is missing; name the disk to install on, as in %s, or write %s to run from memory",
+			c.example("install_disk", "/dev/sda"), c.example("diskless", "true"))
 	}
 	return ""
 }

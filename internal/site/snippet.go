@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/rackwake/rackwake/internal/problem"
+	"github.com/rackwake/rackwake/internal/terraform"
 )
 
 // A snippetRef is a snippet as a cluster file or a profile lists it.
@@ -17,9 +18,10 @@ type snippetRef struct {
 	// path is the file that holds it, unless it is written in place.
 	path     string
 	embedded bool
-	// text is Butane written in place, after offset lines of the cluster file.
-	text   string
-	offset int
+	// text is Butane written in place, after offset lines of the cluster file, or of
+	// textFile if Terraform's file() has read it from there.
+	text, textFile string
+	offset         int
 }
 
 // source is where a reader finds the snippet.
@@ -29,6 +31,8 @@ func (r snippetRef) source() problem.Place {
 		return problem.Place{File: builtIn + r.path}
 	case r.path != "":
 		return problem.Place{File: r.path}
+	case r.textFile != "":
+		return problem.Place{File: r.textFile}
 	}
 	return r.at
 }
@@ -39,8 +43,14 @@ func (d *decoder) readSnippets(f field) []snippetRef {
 		text := strings.TrimSpace(item.Value)
 		switch {
 		case item.Kind != yaml.ScalarNode:
-			d.errorf(item, "a snippet is a path, or Butane as text; to write Butane in place, start it with `- |`")
-		case strings.Contains(text, "\n") || strings.Contains(text, "variant:"):
+			d.errorf(item, "a snippet is a path, or Butane as text; %s", d.either("to write Butane in place, start it with `- |`", "use file(), a heredoc or yamlencode()"))
+		case d.origin(item).File != "":
+			ref := snippetRef{at: d.at(item), text: item.Value, offset: d.origin(item).Offset}
+			if file := d.origin(item).File; file != d.file {
+				ref.textFile = file
+			}
+			refs = append(refs, ref)
+		case strings.Contains(text, "\n") || strings.Contains(text, "variant:") || strings.Contains(text, `"variant":`):
 			offset := item.Line - 1
 			if item.Style&(yaml.LiteralStyle|yaml.FoldedStyle) != 0 {
 				offset++ // the text starts below the |
@@ -53,6 +63,14 @@ func (d *decoder) readSnippets(f field) []snippetRef {
 		}
 	}
 	return refs
+}
+
+// origin is zero unless a text comes from Terraform's file() or from a heredoc.
+func (d *decoder) origin(n *yaml.Node) terraform.Origin {
+	if d.terraform == nil {
+		return terraform.Origin{}
+	}
+	return d.terraform.Origins[n]
 }
 
 func (d *decoder) parsePath(s string) (string, error) {

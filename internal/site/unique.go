@@ -2,6 +2,7 @@ package site
 
 import (
 	"cmp"
+	"iter"
 
 	"github.com/rackwake/rackwake/internal/problem"
 )
@@ -28,24 +29,28 @@ type holder struct {
 // An index has the holder of each unique value.
 type index map[unique]holder
 
-// claims yields every unique value of c with its holder.
-func (c *Cluster) claims(yield func(unique, holder) bool) {
-	if c.Name != "" && !yield(unique{"cluster_name", c.Name}, holder{"the cluster " + c.Name, c.Place}) {
-		return
-	}
-	for _, m := range c.Machines {
-		for _, cl := range m.claims {
-			if !yield(cl.unique, holder{cmp.Or(m.Name, "a machine"), problem.Place{File: m.Place.File, Line: cl.line}}) {
+// claims yields every unique value of a file's clusters with its holder.
+func claims(clusters []*Cluster) iter.Seq2[unique, holder] {
+	return func(yield func(unique, holder) bool) {
+		for _, c := range clusters {
+			if c.Name != "" && !yield(unique{"cluster_name", c.Name}, holder{"the cluster " + c.Name, c.Place}) {
 				return
+			}
+			for _, m := range c.Machines {
+				for _, cl := range m.claims {
+					if !yield(cl.unique, holder{cmp.Or(m.Name, "a machine"), problem.Place{File: m.Place.File, Line: cl.line}}) {
+						return
+					}
+				}
 			}
 		}
 	}
 }
 
-// clashes returns an error for each value of c that another file holds.
-func (x index) clashes(c *Cluster) problem.List {
+// clashes returns an error for each value of a file that another file holds.
+func (x index) clashes(clusters []*Cluster) problem.List {
 	var problems problem.List
-	for value, h := range c.claims {
+	for value, h := range claims(clusters) {
 		if first, taken := x[value]; taken && first.at.File != h.at.File {
 			problems = append(problems, clash(value, first, h))
 		}
@@ -53,10 +58,10 @@ func (x index) clashes(c *Cluster) problem.List {
 	return problems
 }
 
-// add enters c's values, and returns an error for each that was there already.
-func (x index) add(c *Cluster) problem.List {
+// add enters a file's values, and returns an error for each that was there already.
+func (x index) add(clusters []*Cluster) problem.List {
 	var problems problem.List
-	for value, h := range c.claims {
+	for value, h := range claims(clusters) {
 		first, taken := x[value]
 		if !taken {
 			x[value] = h
@@ -70,8 +75,8 @@ func (x index) add(c *Cluster) problem.List {
 	return problems
 }
 
-func (x index) remove(c *Cluster) {
-	for value, h := range c.claims {
+func (x index) remove(clusters []*Cluster) {
+	for value, h := range claims(clusters) {
 		if x[value].at.File == h.at.File {
 			delete(x, value)
 		}
