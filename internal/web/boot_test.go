@@ -48,6 +48,13 @@ func TestBootRoutes(t *testing.T) {
 	get(t, r, 404, "/v1/join")
 }
 
+func TestDoubledSlashes(t *testing.T) {
+	r := NewRig(t, Files{"groups/lab.yaml": Lab, "assets/os/kernel": "text"})
+	Equal(t, "script", get(t, r, 200, "//ipxe"+node2), get(t, r, 200, "/ipxe"+node2))
+	Equal(t, "asset", get(t, r, 200, "//assets///os//kernel"), "text")
+	get(t, r, 404, "//assets//..//state/keys.json")
+}
+
 func TestTicketIsServedUntilTheClaim(t *testing.T) {
 	r, _ := founded(t)
 	for range 3 {

@@ -5,6 +5,7 @@ package web
 import (
 	"net/http"
 	"net/netip"
+	"strings"
 
 	"github.com/go-chi/chi/v5"
 
@@ -19,6 +20,7 @@ type handlers struct {
 // Boot returns the routes of the HTTP listener. None of them changes the ledger.
 func Boot(f *fleet.Fleet) http.Handler {
 	h, router := handlers{f}, chi.NewRouter()
+	router.Use(singleSlashes)
 	routes := map[string]http.HandlerFunc{
 		"/":                   h.plain(h.home),
 		"/healthz":            h.plain(func(*http.Request) ([]byte, error) { return []byte("ok\n"), nil }),
@@ -42,6 +44,18 @@ func Boot(f *fleet.Fleet) http.Handler {
 		router.Head(pattern, handler)
 	}
 	return router
+}
+
+// singleSlashes serves the URLs of a profile whose endpoint was written with a slash at its
+// end, as in http://boot//ignition. They work with Matchbox.
+func singleSlashes(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		for strings.Contains(r.URL.Path, "//") {
+			r = r.Clone(r.Context())
+			r.URL.Path, r.URL.RawPath = strings.ReplaceAll(r.URL.Path, "//", "/"), ""
+		}
+		next.ServeHTTP(w, r)
+	})
 }
 
 // Join returns the routes of the TLS listener.
