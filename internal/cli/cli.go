@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +15,7 @@ import (
 	"github.com/alecthomas/kong"
 
 	"github.com/rackwake/rackwake/internal/admin"
+	"github.com/rackwake/rackwake/internal/groups"
 	"github.com/rackwake/rackwake/internal/problem"
 	"github.com/rackwake/rackwake/internal/site"
 )
@@ -31,6 +33,7 @@ type commands struct {
 	Certs   certsCommand   `cmd:"" group:"Files" help:"Make the CA and certificates for Matchbox's gRPC API. Overwrites nothing."`
 
 	Serve       serveCommand       `cmd:"" group:"Server" help:"Answer machines: HTTP, the join listener, and with --interface DHCP and TFTP."`
+	Matchbox    matchboxCommand    `cmd:"" group:"Server" passthrough:"" help:"Stand in for Matchbox, with its flags and defaults."`
 	Status      statusCommand      `cmd:"" group:"Server" help:"Show where each machine stands."`
 	Events      eventsCommand      `cmd:"" group:"Server" help:"Show the timeline."`
 	Wait        waitCommand        `cmd:"" group:"Server" help:"Wait until machines are ready."`
@@ -69,8 +72,12 @@ const (
 	wrongUsage = 2
 )
 
-// Main runs a command line and returns its exit status.
-func Main(args []string, stdin *os.File, stdout, stderr io.Writer) int {
+// Main runs a command line, which starts with the program's name, and returns its exit status.
+func Main(line []string, stdin *os.File, stdout, stderr io.Writer) int {
+	args := line[1:]
+	if filepath.Base(line[0]) == "matchbox" {
+		args = append([]string{"matchbox"}, args...)
+	}
 	var c commands
 	parser := kong.Must(&c, kong.Name("rackwake"), kong.DefaultEnvars("RACKWAKE"), kong.Writers(stdout, stderr),
 		kong.Description("Rackwake netboots a list of machines into a cluster."), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
@@ -101,6 +108,11 @@ func Main(args []string, stdin *os.File, stdout, stderr io.Writer) int {
 		return wrongUsage
 	}
 	return failure
+}
+
+// groups reads the site's Matchbox files, for a command that reports problems itself.
+func (e *env) groups() *groups.Store {
+	return groups.Open(e.dirs, slog.New(slog.DiscardHandler))
 }
 
 func (e *env) report(problems problem.List) {

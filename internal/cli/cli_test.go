@@ -11,9 +11,8 @@ import (
 
 // TestMain puts rackwake on the PATH, for the scripts and for the other tests.
 func TestMain(m *testing.M) {
-	testscript.Main(m, map[string]func(){
-		"rackwake": func() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) },
-	})
+	main := func() { os.Exit(cli.Main(os.Args, os.Stdin, os.Stdout, os.Stderr)) }
+	testscript.Main(m, map[string]func(){"rackwake": main, "matchbox": main})
 }
 
 func TestScripts(t *testing.T) {

@@ -11,17 +11,21 @@ import (
 )
 
 type explainCommand struct {
-	Machine string `arg:"" help:"A name, a domain or a MAC."`
+	Machine string `arg:"" help:"A name, a domain or a MAC. For a group, also a query such as 'uuid=U&os=installed'."`
 }
 
 func (c explainCommand) Run(ctx context.Context, e *env) error {
 	facts, err := admin.Explain.Do(ctx, e.server, c.Machine)
 	if errors.Is(err, admin.ErrNoServer) {
-		m, err := e.find(c.Machine)
+		s, err := e.find(c.Machine)
 		if err != nil {
 			return err
 		}
-		facts = append(fleet.ExplainEntry(m), fleet.Fact{Topic: "state", Text: "not known, since no server is running"})
+		if s.machine == nil {
+			facts = fleet.ExplainMatch(s.match, s.query)
+		} else {
+			facts = append(fleet.ExplainEntry(s.machine), fleet.Fact{Topic: "state", Text: "not known, since no server is running"})
+		}
 	} else if err != nil {
 		return err
 	}

@@ -1,14 +1,16 @@
 package cli
 
 import (
+	"bytes"
 	"fmt"
 
+	"github.com/rackwake/rackwake/internal/groups"
 	"github.com/rackwake/rackwake/internal/render"
 	"github.com/rackwake/rackwake/internal/site"
 )
 
 type renderCommand struct {
-	Machine   string    `arg:"" help:"A name, a domain or a MAC."`
+	Machine   string    `arg:"" help:"A name, a domain or a MAC. For a group, also a query such as 'uuid=U&os=installed'."`
 	IPXE      bool      `name:"ipxe" xor:"what,whose" help:"Print the script that boots its live system."`
 	Installer bool      `xor:"whose" help:"Print the Ignition of the live system that installs it, or with --file a file of that."`
 	File      string    `xor:"what" placeholder:"PATH" help:"Print one file as it will be on the machine."`
@@ -16,18 +18,22 @@ type renderCommand struct {
 }
 
 func (c renderCommand) Run(e *env) error {
-	m, err := e.find(c.Machine)
+	s, err := e.find(c.Machine)
 	if err != nil {
 		return err
 	}
-	if m.Broken != nil {
+	var out []byte
+	switch m := s.machine; {
+	case m == nil:
+		out, err = c.printGroup(s)
+	case m.Broken != nil:
 		fmt.Fprintln(e.stderr, m.Broken)
 		return fmt.Errorf("%s has no config; `rackwake check` shows every problem", m.Name)
-	}
-	if c.Installer && m.Diskless() {
+	case c.Installer && m.Diskless():
 		return fmt.Errorf("%s is diskless, so it has no installer; leave out --installer", m.Name)
+	default:
+		out, err = c.print(m)
 	}
-	out, err := c.print(m)
 	if err == nil {
 		_, err = e.stdout.Write(out)
 	}
@@ -47,18 +53,27 @@ func (c renderCommand) print(m *site.Machine) ([]byte, error) {
 		}
 		config = m.Installer(server, m.MACs[0])
 	}
+	return c.pick(config)
+}
+
+func (c renderCommand) printGroup(s subject) ([]byte, error) {
+	switch {
+	case c.Installer:
+		return nil, fmt.Errorf("this machine is one of %s, so it has no installer; leave out --installer", s.match.File())
+	case c.IPXE:
+		return s.match.Answer(groups.IPXE, s.query)
+	}
+	config, err := s.match.Answer(groups.Ignition, s.query)
+	if err != nil {
+		return nil, err
+	}
+	return c.pick(config)
+}
+
+// pick returns what the flags ask for of a config.
+func (c renderCommand) pick(config []byte) ([]byte, error) {
 	if c.File != "" {
 		return render.FileIn(config, c.File)
 	}
-	return append(config, '\n'), nil
-}
-
-// find looks a machine up in the files. If it is not there, their errors may be why.
-func (e *env) find(word string) (*site.Machine, error) {
-	s := site.Load(e.dirs)
-	m, err := s.Find(word)
-	if err != nil {
-		e.report(s.Problems.Errors())
-	}
-	return m, err
+	return fmt.Appendf(nil, "%s\n", bytes.TrimSpace(config)), nil
 }

@@ -26,9 +26,10 @@ import (
 const shutdownGrace = 2 * time.Second
 
 type serveCommand struct {
-	Addresses   addresses `embed:""`
-	JoinAddress string    `placeholder:"HOST:PORT" help:"The TLS listener. Default: port 8443 on the host of --address."`
-	DHCP        *pxe.Mode `name:"dhcp" enum:"off,proxy,server" placeholder:"off|proxy|server" help:"Be the network's DHCP server, or add boot answers beside it. Default with --interface: proxy."`
+	Addresses   addresses       `embed:""`
+	JoinAddress string          `placeholder:"HOST:PORT" help:"The TLS listener. Default: port 8443 on the host of --address."`
+	DHCP        *pxe.Mode       `name:"dhcp" enum:"off,proxy,server" placeholder:"off|proxy|server" help:"Be the network's DHCP server, or add boot answers beside it. Default with --interface: proxy."`
+	Matchbox    matchboxOptions `embed:"" group:"Matchbox"`
 }
 
 // sockets are all bound before any is served, so that a server which cannot do its
@@ -36,6 +37,7 @@ type serveCommand struct {
 type sockets struct {
 	pxe        *pxe.Sockets // nil without --interface
 	boot, join net.Listener
+	rpc        rpcListener
 }
 
 func (c serveCommand) Run(ctx context.Context, e *env) error {
@@ -52,6 +54,10 @@ func (c serveCommand) Run(ctx context.Context, e *env) error {
 	if _, err := os.Stat(e.dirs.Data); err != nil {
 		return fmt.Errorf("there is no site: %w; run `rackwake init`, or name yours with --data-path", err)
 	}
+	signer, err := c.Matchbox.signer()
+	if err != nil {
+		return err
+	}
 	s, err := bind(ctx, &at, mode)
 	defer s.close()
 	if err != nil {
@@ -59,11 +65,13 @@ func (c serveCommand) Run(ctx context.Context, e *env) error {
 	}
 
 	log := slog.New(slog.NewTextHandler(e.stderr, nil))
-	f, err := fleet.Open(fleet.Config{Dirs: e.dirs, BootURL: at.url("http", at.boot), JoinURL: at.url("https", at.join), Now: time.Now, Log: log})
+	f, err := fleet.Open(fleet.Config{Dirs: e.dirs, BootURL: at.url("http", at.boot), JoinURL: at.url("https", at.join), Signer: signer, Now: time.Now, Log: log})
 	if err != nil {
 		return err
 	}
-	err = s.serve(ctx, f, at, mode)
+	if s.rpc, err = c.Matchbox.listenRPC(ctx, f); err == nil {
+		err = s.serve(ctx, f, at, mode)
+	}
 	return errors.Join(err, f.Close())
 }
 
@@ -86,20 +94,27 @@ func bind(ctx context.Context, at *endpoints, mode pxe.Mode) (s sockets, err err
 			return s, err
 		}
 	}
-	if s.boot, err = listenTCP(ctx, "--address", &at.boot); err == nil {
-		s.join, err = listenTCP(ctx, "--join-address", &at.join)
+	if s.boot, err = at.boot.listen(ctx, "--address"); err == nil {
+		s.join, err = at.join.listen(ctx, "--join-address")
 	}
 	return s, err
 }
 
-func listenTCP(ctx context.Context, flag string, at *hostPort) (net.Listener, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", at.String())
+func (h *hostPort) listen(ctx context.Context, flag string) (net.Listener, error) {
+	listener, err := listenTCP(ctx, flag, h.String())
+	if err == nil {
+		h.port = listener.Addr().(*net.TCPAddr).AddrPort().Port()
+	}
+	return listener, err
+}
+
+func listenTCP(ctx context.Context, flag, address string) (net.Listener, error) {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
 	if errors.Is(err, os.ErrPermission) {
 		return nil, fmt.Errorf("%w; run as root, grant cap_net_bind_service with setcap, or choose a port above 1023 with %s", err, flag)
 	} else if err != nil {
 		return nil, fmt.Errorf("%w; stop what listens there, or choose another %s", err, flag)
 	}
-	at.port = listener.Addr().(*net.TCPAddr).AddrPort().Port()
 	return listener, nil
 }
 
@@ -115,8 +130,8 @@ func (s sockets) close() {
 }
 
 func (s sockets) serve(ctx context.Context, f *fleet.Fleet, at endpoints, mode pxe.Mode) error {
-	if site.Within(f.Dirs.State, f.Dirs.Assets) {
-		return fmt.Errorf("the state directory is inside %s, which would serve its keys to anyone; change --state-path or --assets-path", f.Dirs.Assets)
+	if err := checkStateIsHidden(f.Dirs); err != nil {
+		return err
 	}
 	hosts := []string{at.host(at.join)}
 	if !at.join.everywhere() {
@@ -133,22 +148,34 @@ func (s sockets) serve(ctx context.Context, f *fleet.Fleet, at endpoints, mode p
 
 	group, ctx := errgroup.WithContext(ctx)
 	for listener, handler := range map[net.Listener]http.Handler{
-		s.boot:    web.Boot(f),
-		operators: admin.Handler(f),
-		tls.NewListener(s.join, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}): web.Join(f),
+		s.boot:                       web.Boot(f),
+		operators:                    admin.Handler(f),
+		withTLS(s.join, certificate): web.Join(f),
 	} {
 		group.Go(func() error { return serveHTTP(ctx, listener, handler, f.Log) })
 	}
 	if s.pxe != nil {
 		group.Go(func() error { return s.pxe.Serve(ctx, f) })
 	}
+	group.Go(func() error { return s.rpc.serve(ctx) })
 	// Not in the group: loading a very large site must not hold up the shutdown.
 	go f.Watch(ctx)
 
-	f.Log.Info("serving", "http", f.BootURL, "join", f.JoinURL, "interface", at.link.Name, "dhcp", mode)
+	f.Log.Info("serving", "http", f.BootURL, "join", f.JoinURL, "interface", at.link.Name, "dhcp", mode, "rpc", s.rpc.address())
 	err = group.Wait()
 	f.Log.Info("stopped")
 	return err
+}
+
+func checkStateIsHidden(dirs site.Dirs) error {
+	if site.Within(dirs.State, dirs.Assets) {
+		return fmt.Errorf("the state directory is inside %s, which would serve its keys to anyone; change --state-path or --assets-path", dirs.Assets)
+	}
+	return nil
+}
+
+func withTLS(listener net.Listener, certificate tls.Certificate) net.Listener {
+	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12})
 }
 
 func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {

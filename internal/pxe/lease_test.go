@@ -217,3 +217,30 @@ func TestNoAddressIsGivenTwice(t *testing.T) {
 		}
 	})
 }
+
+func TestAMachineThatAGroupMightMatchIsAnswered(t *testing.T) {
+	netboots := dhcpv4.WithOption(dhcpv4.OptClassIdentifier("PXEClient:Arch:00000"))
+	const offer = "OFFER " + everyone
+	for _, mode := range []Mode{Server, Proxy} {
+		b := newBench(t, mode, Files{
+			"groups/lab.yaml": Lab, "network.yaml": strings.Replace(pool, "0.4,", "0.9,", 1), "assets/loaders/undionly.kpxe": "a loader",
+			"groups/one.json": `{"profile": "p", "selector": {"mac": "52:54:00:00:00:07", "os": "installed"}}`,
+		})
+		b.replace("  - {name: node3", "#")
+		answers := func() (all []string) {
+			for _, nic := range []byte{7, 8, 3} {
+				all = append(all, b.ask(nic, dhcpv4.MessageTypeDiscover, netboots))
+			}
+			return all
+		}
+		Equal(t, "by MAC", fmt.Sprint(answers()), fmt.Sprint([]string{offer, "silence", "silence"}))
+		b.Edit(Files{"groups/any.json": `{"profile": "p", "selector": {"uuid": "u"}}`})
+		Equal(t, "by UUID, which is not for one with a record", fmt.Sprint(answers()), fmt.Sprint([]string{offer, offer, "silence"}))
+		if mode == Server {
+			Equal(t, "its system's lease", b.lease(7), "10.77.0.3")
+		}
+		events, err := b.Events(fleet.Selection{}, time.Time{})
+		OK(t, err)
+		Contains(t, fmt.Sprint(events), "52:54:00:00:00:08 dhcp")
+	}
+}
