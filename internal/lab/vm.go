@@ -29,6 +29,7 @@ type VMConfig struct {
 	MAC         net.HardwareAddr
 	Firmware    Firmware
 	Accelerator Accelerator
+	CPUs        int // 1 if zero
 	MemoryMiB   int // 1024 if zero
 	DiskMiB     int // the size of its blank /dev/vda; zero for none
 }
@@ -59,7 +60,7 @@ func (l *Lab) Plug(ctx context.Context, config VMConfig) (*VM, error) {
 		return nil, err
 	}
 	args := append(config.Accelerator.qemuArgs(),
-		"-name", config.Name, "-m", strconv.Itoa(cmp.Or(config.MemoryMiB, 1024)),
+		"-name", config.Name, "-m", strconv.Itoa(cmp.Or(config.MemoryMiB, 1024)), "-smp", strconv.Itoa(cmp.Or(config.CPUs, 1)),
 		"-netdev", "tap,id=net,script=no,downscript=no,ifname="+tap,
 		// Recent OVMF will not start its network stack without a source of randomness.
 		"-device", "virtio-rng-pci")

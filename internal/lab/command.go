@@ -1,0 +1,58 @@
+package lab
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os/exec"
+)
+
+// A Host is an address on the bridge for plain processes, which cost far less
+// than a machine. Only its network is its own.
+type Host struct {
+	lab *Lab
+	ns  *namespace
+}
+
+// AddHost plugs a host with a fixed address into the bridge.
+func (l *Lab) AddHost(ctx context.Context, address string) (*Host, error) {
+	ns, err := l.addNamespace()
+	if err != nil {
+		return nil, err
+	}
+	port := fmt.Sprintf("host%d", len(l.namespaces))
+	err = l.net.ip(ctx,
+		fmt.Sprintf("link add %s type veth peer name eth0 netns %d", port, ns.threadID),
+		"link set "+port+" master "+bridge+" up")
+	if err == nil {
+		err = ns.ip(ctx, "link set lo up", "address add "+address+prefixLength+" dev eth0", "link set eth0 up")
+	}
+	return &Host{lab: l, ns: ns}, err
+}
+
+// Spawn starts a program that is to run until kill is called or the lab closes.
+// Its output is one of the lab's logs.
+func (h *Host) Spawn(name string, cmd *exec.Cmd) (kill func(), err error) {
+	p, err := h.lab.spawn(h.ns, name, cmd)
+	if err != nil {
+		return nil, err
+	}
+	return p.kill, nil
+}
+
+// Run runs a program to its end.
+func (h *Host) Run(cmd *exec.Cmd) error {
+	if err := h.ns.start(cmd); err != nil {
+		return err
+	}
+	return cmd.Wait()
+}
+
+// Listen opens a TCP port inside the lab. The address must be numeric.
+func (l *Lab) Listen(address string) (listener net.Listener, err error) {
+	err = l.net.do(func() error {
+		listener, err = net.Listen("tcp4", address)
+		return err
+	})
+	return listener, err
+}
