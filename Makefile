@@ -8,7 +8,7 @@ SHELL := /bin/bash
 
 # Emulated machines need the cores to themselves.
 .NOTPARALLEL:
-.PHONY: build demo run test test-unit test-vm lint bench go bin/demo
+.PHONY: build demo run test test-unit test-vm test-kubernetes e2e-cluster lint bench go bin/demo
 
 build: go
 	CGO_ENABLED=0 go build -o bin/rackwake ./cmd/rackwake
@@ -20,15 +20,23 @@ demo: build bin/demo
 run: build
 	bin/rackwake serve $(ARGS)
 
-test: test-unit test-vm
+test: test-unit test-vm test-kubernetes
 
 test-unit: go
 	@scripts/install-packages test
-	packages=$$(go list ./... | grep -v /internal/e2e); scripts/run-tests -race $$packages $(ARGS)
+	packages=$$(go list ./... | grep -vE "/internal/(e2e|kubetest)"); scripts/run-tests -race $$packages $(ARGS)
 
 test-vm: build bin/demo
 	@scripts/install-packages test
 	scripts/run-tests -race -v -timeout 40m ./internal/e2e $(ARGS)
+
+test-kubernetes: build
+	@scripts/install-packages test
+	scripts/test-kubernetes -skip TestCluster $(ARGS)
+
+e2e-cluster: build
+	@scripts/install-packages test
+	flannel=$$(scripts/build-flannel); RACKWAKE_TEST_FLANNEL=$$flannel scripts/test-kubernetes -run TestCluster $(ARGS)
 
 lint: go
 	@scripts/install-packages lint

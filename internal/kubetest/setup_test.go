@@ -1,0 +1,166 @@
+package kubetest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/lab"
+	. "github.com/rackwake/rackwake/internal/testkit"
+)
+
+const (
+	osVersion = "44.20260707.3.1"
+	// version is what scripts/fetch-kubernetes gets. No site here names one, so
+	// the tests fail if the profile's default is another.
+	version = "v1.34.3"
+)
+
+// header starts each cluster file. Nothing in a lab resolves the API's name.
+const header = `cluster_name: mars
+os_version: ` + osVersion + `
+diskless: true
+kernel_args: [console=ttyS0, no_timer_check, mitigations=off]
+k8s_domain_name: api.example.com
+pod_cidr: 10.42.0.0/16
+service_cidr: 10.43.0.0/16
+`
+
+// A cluster is a lab with a server that has one cluster file.
+type cluster struct {
+	ctx    context.Context
+	lab    *lab.Lab
+	server *lab.Server
+	// kubernetes and debian are the folders of scripts/fetch-kubernetes and
+	// scripts/build-kubernetes-guest.
+	kubernetes, debian string
+	machines           []*machine
+	hosts              map[string]*lab.Host
+}
+
+// input returns a folder that `make` has prepared.
+func input(t *testing.T, variable string) string {
+	t.Helper()
+	path := os.Getenv(variable)
+	if _, err := os.Stat(path); err != nil {
+		Require(t, fmt.Errorf("%s names no folder: run `make test-kubernetes`, which sets it", variable))
+	}
+	return path
+}
+
+func serve(t *testing.T, limit time.Duration, file string) *cluster {
+	t.Helper()
+	Require(t, lab.CheckHost())
+	c := &cluster{kubernetes: input(t, "RACKWAKE_TEST_KUBERNETES"), debian: input(t, "RACKWAKE_TEST_KUBERNETES_GUEST")}
+	ctx, cancel := context.WithTimeout(t.Context(), limit)
+	t.Cleanup(cancel)
+	c.ctx, c.hosts = ctx, map[string]*lab.Host{}
+
+	site := Site(t, Files{"groups/mars.yaml": header + file})
+	OK(t, os.CopyFS(filepath.Join(site.Data, "groups", "snippets"), os.DirFS("testdata/snippets")))
+	// The paths that `rackwake fetch` would fill.
+	link := func(from, to string) {
+		to = filepath.Join(site.Assets, to)
+		OK(t, errors.Join(os.MkdirAll(filepath.Dir(to), 0o755), copyFile(from, to)))
+	}
+	for _, program := range []string{"kubeadm", "kubelet", "kubectl"} {
+		link(filepath.Join(c.kubernetes, program), "kubernetes/"+version+"/x86_64/"+program)
+	}
+	link(filepath.Join(c.debian, "cni-plugins.tgz"), "cni-plugins/v1.8.0/x86_64/cni-plugins.tgz")
+
+	var err error
+	c.lab, err = lab.New(ctx, t.ArtifactDir())
+	OK(t, err)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log("\n" + c.lab.LogTails(20))
+		}
+		OK(t, c.lab.Close())
+	})
+	c.server, err = c.lab.Serve(ctx, lab.ServerConfig{
+		Binary: filepath.Join(input(t, "RACKWAKE_TEST_BIN"), "rackwake"), Site: site.Data, Assets: site.Assets,
+		Guest: filepath.Join(c.debian, "guest"), OSVersion: osVersion, DHCP: lab.DHCPServer,
+	})
+	OK(t, err)
+	c.rackwake(t, "check")
+	return c
+}
+
+func copyFile(from, to string) error {
+	if os.Link(from, to) == nil {
+		return nil
+	}
+	data, err := os.ReadFile(from)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(to, data, 0o644)
+}
+
+func (c *cluster) rackwake(t *testing.T, words ...string) string {
+	t.Helper()
+	output, err := c.server.Run(c.ctx, words...)
+	OK(t, err)
+	return string(output)
+}
+
+func (c *cluster) row(t *testing.T, name string) lab.Machine {
+	t.Helper()
+	rows, err := c.server.Status(c.ctx)
+	OK(t, err)
+	return rows[slices.IndexFunc(rows, func(m lab.Machine) bool { return m.Name == name })]
+}
+
+// host returns the one host that has an address, which a successor keeps.
+func (c *cluster) host(t *testing.T, address string) *lab.Host {
+	t.Helper()
+	if c.hosts[address] == nil {
+		host, err := c.lab.AddHost(c.ctx, address)
+		OK(t, err)
+		c.hosts[address] = host
+	}
+	return c.hosts[address]
+}
+
+// until waits for what the cluster does by itself.
+func (c *cluster) until(t *testing.T, what string, done func() bool) {
+	t.Helper()
+	OK(t, c.lab.Until(c.ctx, what, func() (bool, error) { return done(), nil }))
+}
+
+// netboot powers on a stand-in guest.
+func (c *cluster) netboot(t *testing.T, name string, size lab.VMConfig) *lab.VM {
+	t.Helper()
+	accel, _ := lab.ChooseAccelerator(c.ctx, filepath.Join(c.debian, "guest"))
+	config, err := c.row(t, name).VM(lab.BIOS, accel)
+	OK(t, err)
+	config.CPUs, config.MemoryMiB, config.DiskMiB = size.CPUs, size.MemoryMiB, size.DiskMiB
+	vm, err := c.lab.Boot(c.ctx, config)
+	OK(t, err)
+	return vm
+}
+
+// awaitReady fails at the first failure that a machine reports, though it would try again.
+func (c *cluster) awaitReady(t *testing.T, name string) {
+	t.Helper()
+	c.until(t, name+" to be ready", func() bool {
+		row := c.row(t, name)
+		if row.Problem == "failed" {
+			t.Fatalf("%s: %s", name, row.Message)
+		}
+		return row.State == lab.Ready
+	})
+}
+
+// step runs a subtest that the later ones build on.
+func step(t *testing.T, name string, run func(*testing.T)) {
+	t.Helper()
+	if !t.Run(name, run) {
+		t.FailNow()
+	}
+}
