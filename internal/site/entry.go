@@ -83,6 +83,9 @@ func (c *clusterFile) readMachines(f field, role Role) {
 		length := 0
 		for _, arg := range m.KernelArgs {
 			length += 1 + len(arg)
+			if arg[0] == '-' && !m.Diskless() {
+				c.errorf(item, "coreos-installer would take the kernel argument %s for an option of its own; remove it from kernel_args", arg)
+			}
 		}
 		if length > room {
 			c.errorf(item, "this machine's kernel_args are longer than the limit of %d bytes; drop some", room)

@@ -138,6 +138,7 @@ func TestMistakes(t *testing.T) {
 		{Lab + "approve: yes\n", `9: .*none controllers all`},
 		{Lab + "install_disk: sda\n", `9: install_disk and .diskless: true. rule each other out`},
 		{worker(node4 + ", install_disk: sda, diskless: true"), `9: .*rule each other out`},
+		{worker(node4 + ", install_disk: sda, kernel_args: -s"), `9: coreos-installer would take`},
 		{worker(node4 + ", diskless: false"), `9: install_disk is missing`},
 		{worker(node4 + ", install_disk: /dev/sda1"), `9: .*that is a partition`},
 		{worker(node4 + ", install_disk: nvme0n1p2"), `9: .*that is a partition`},
