@@ -59,8 +59,11 @@ func (s *Snapshot) Find(word string) (*Machine, error) {
 	if m := s.Lookup(word); m != nil {
 		return m, nil
 	}
-	return nil, fmt.Errorf("no machine %s is listed; %s", problem.Quote(word),
-		problem.Suggest(lower(word), maps.Keys(s.byName), "add it to a cluster file in groups/"))
+	mend := "add it to a cluster file in groups/"
+	if s.Unread != nil {
+		mend = "it may be in a file that cannot be read: " + s.Unread.String()
+	}
+	return nil, fmt.Errorf("no machine %s is listed; %s", problem.Quote(word), problem.Suggest(lower(word), maps.Keys(s.byName), mend))
 }
 
 // Cluster returns the cluster in service that has a name.

@@ -18,9 +18,9 @@ const maxClusters = 1000
 
 // Typhoon's defaults, where they are not Rackwake's.
 const (
-	typhoonDisk        Disk = "/dev/sda"
-	typhoonServiceCIDR      = "10.3.0.0/16"
-	typhoonPodCIDR          = "10.20.0.0/14"
+	typhoonDisk        = Disk("/dev/sda")
+	typhoonServiceCIDR = "10.3.0.0/16"
+	typhoonPodCIDR     = "10.20.0.0/14"
 	// earlierPodCIDR was the default before v1.32.0.
 	earlierPodCIDR = "10.2.0.0/16"
 )

@@ -176,7 +176,8 @@ func TestTyphoonMistakes(t *testing.T) {
 }
 
 func TestTyphoonReloads(t *testing.T) {
-	both := module("one", 1, `snippets = { node1 = [file("s/a.yaml")] }`) + module("two", 2, "")
+	both := module("one", 1, `snippets = { node1 = [for f in fileset(var.dir, "*.yaml") : file("s/${f}")] }`) + module("two", 2, "") +
+		`variable "dir" { default = "s" }`
 	dirs := Site(t, Files{"groups/main.tf": both, "groups/s/a.yaml": Motd("one")})
 	l := site.NewLoader(dirs)
 	l.Load()
@@ -198,5 +199,6 @@ func TestTyphoonReloads(t *testing.T) {
 
 	s = site.NewLoader(Site(t, Files{"groups/main.tf": module("one", 1, "") + module("two", 2, "os_stream = var.stream")})).Load()
 	Contains(t, s.ByName("node2").Broken.String(), "var.stream")
-	Contains(t, s.Unread.String(), "var.stream")
+	_, err := s.Find("absent")
+	Contains(t, err.Error(), "it may be in a file that cannot be read: groups/main.tf:11: var.stream")
 }

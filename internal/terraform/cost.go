@@ -81,7 +81,7 @@ func formatOnce(format string, values []*value) (steps, bytes int) {
 	}
 	bytes = len(format)
 	for _, verb := range formatVerb.FindAllStringSubmatch(format, -1) {
-		if huge && !strings.Contains("sqv%", verb[3]) {
+		if huge && !strings.ContainsAny(verb[3], "sqv%") {
 			return steps, math.MaxInt32
 		}
 		for _, digits := range verb[1:3] {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"strings"
 
 	"github.com/hashicorp/hcl/v2"
@@ -30,6 +31,9 @@ func parseFile(files fs.FS, name string) ([]byte, *hclsyntax.Body, problem.List)
 	if problems.Failed() {
 		return nil, nil, problems
 	}
+	if bytes.Contains(text, []byte("\r")) && !bytes.Contains(text, []byte("\n")) { // a comment would hide all the rest
+		return nil, nil, problem.List{{Place: problem.Place{File: name, Line: 1}, Message: "the lines end in CR alone; save the file with LF or CRLF"}}
+	}
 	text = append(text, '\n') // a heredoc's last line needs one
 	if p := checkShape(name, text, hclsyntax.LexConfig); p != nil {
 		return nil, nil, problem.List{*p}
@@ -52,6 +56,8 @@ func parseTemplate(name string, text []byte) (hclsyntax.Expression, error) {
 	return expr, nil
 }
 
+var paddedHeredoc = regexp.MustCompile(`^<<-?\w+[ \t]+\n`)
+
 // syntaxError returns the first error, since the rest mostly follow from it.
 func syntaxError(name string, text []byte, diags hcl.Diagnostics) problem.Problem {
 	first := diags[0]
@@ -65,6 +71,8 @@ func syntaxError(name string, text []byte, diags hcl.Diagnostics) problem.Proble
 		p.Message = "this is a Markdown code fence; remove the line"
 	case bytes.HasPrefix(here, []byte("\u00a0")):
 		p.Message = "this line has a no-break space; type an ordinary space in its place"
+	case paddedHeredoc.Match(here):
+		p.Message = "a space follows the word that starts this heredoc; end the line right after the word"
 	case bytes.HasPrefix(here, []byte("...")):
 		p.Message = "these dots stand for lines that an example left out; remove them"
 	}

@@ -1,4 +1,4 @@
-package terraform
+package terraform_test
 
 import (
 	"fmt"
@@ -8,6 +8,9 @@ import (
 	"testing/fstest"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/rackwake/rackwake/internal/terraform"
+	"github.com/rackwake/rackwake/internal/testkit"
 )
 
 const definitions = `
@@ -39,7 +42,7 @@ func evaluate(tf string) string {
 	} {
 		files["groups/"+name] = &fstest.MapFile{Data: []byte(text)}
 	}
-	f, problems := Read(files, "groups/main.tf")
+	f, problems := terraform.Read(files, "groups/main.tf")
 	if problems != nil {
 		return problems[0].String()
 	}
@@ -130,12 +133,17 @@ func TestRefusals(t *testing.T) {
 		"1\nfor_each = [\"a\"]":           `:3: for_each takes a map or a set`,
 		"1\ncount = length(data.a.b.ids)": `:3: only Terraform can resolve data.a.b.ids`,
 		"1\n...":                          `:3: these dots stand for`,
+		"<<EOT \na\nEOT":                  `:2: a space follows the word`,
 		"[1 2]":                           `:2: missing item separator`,
 	} {
 		if got := evaluate(using(expr)); !regexp.MustCompile(want).MatchString(got) {
 			t.Errorf("%s: got %q, want %s", expr, got, want)
 		}
 	}
+}
+
+func TestBareCarriageReturns(t *testing.T) {
+	testkit.Contains(t, evaluate(strings.ReplaceAll("# lab\n"+using("1"), "\n", "\r")), ":1: the lines end in CR alone")
 }
 
 func TestLimits(t *testing.T) {
@@ -172,7 +180,7 @@ func TestLimits(t *testing.T) {
 		"directives":    {using(`"` + strings.Repeat("%{if true}", many) + `"`), "nested deeper"},
 		"sums":          {using(strings.Repeat("1 + ", many) + "1"), "nested deeper"},
 		"heredoc":       {using("<<EOT\n" + strings.Repeat("a line of text\n", many) + "EOT"), "too many lines"},
-		"tokens":        {using("[" + strings.Repeat("1,", maxWords/2) + "]"), "words and signs"},
+		"tokens":        {using("[" + strings.Repeat("1,", terraform.MaxWords/2) + "]"), "words and signs"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			if got := evaluate(c.file); !strings.Contains(got, c.want) {

@@ -1,0 +1,5 @@
+package terraform
+
+const MaxWords = maxWords
+
+var Functions = functions
