@@ -50,7 +50,8 @@ func checkGuestNode(t *testing.T, text, address string) {
 // TestGuestRegisters netboots a worker with the real systemd, containerd and
 // kubelet. Its controller is a stand-in machine.
 func TestGuestRegisters(t *testing.T) {
-	c := serve(t, 10*time.Minute, twoMachines+"networking: none\n")
+	t.Parallel()
+	c := serve(t, 10*time.Minute, twoMachines+kernelArgs()+"diskless: true\nnetworking: none\n")
 	vm := c.netboot(t, "node2", lab.VMConfig{MemoryMiB: 2048})
 	controller := c.boot(t, "node1", "10.77.0.11")
 	controller.sh(t, "rackwake-join")

@@ -9,7 +9,8 @@ import (
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
-const fourMachines = `controllers:
+const fourMachines = `diskless: true
+controllers:
   - {name: node1, mac: "52:54:00:00:00:01", domain: node1.example.com}
   - {name: node2, mac: "52:54:00:00:00:02", domain: node2.example.com}
   - {name: node3, mac: "52:54:00:00:00:03", domain: node3.example.com}
@@ -26,6 +27,7 @@ type story struct {
 }
 
 func TestProfile(t *testing.T) {
+	t.Parallel()
 	s := &story{cluster: serve(t, 10*time.Minute, fourMachines)}
 	step(t, "a failed founding is reported and cleared", s.failToFound)
 	step(t, "a worker joins before the controller is ready", s.joinWorker)

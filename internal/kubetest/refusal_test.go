@@ -12,7 +12,8 @@ import (
 
 // TestWorkerSaysWhatItLacks has no controller, as when the control plane runs elsewhere.
 func TestWorkerSaysWhatItLacks(t *testing.T) {
-	c := serve(t, 3*time.Minute, `kubernetes_version: v1.33.0
+	c := serve(t, 3*time.Minute, `diskless: true
+kubernetes_version: v1.33.0
 workers:
   - {name: node2, mac: "52:54:00:00:00:02", domain: node2.example.com}
 `)

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -24,12 +25,15 @@ const (
 // header starts each cluster file. Nothing in a lab resolves the API's name.
 const header = `cluster_name: mars
 os_version: ` + osVersion + `
-diskless: true
-kernel_args: [console=ttyS0, no_timer_check, mitigations=off]
 k8s_domain_name: api.example.com
 pod_cidr: 10.42.0.0/16
 service_cidr: 10.43.0.0/16
 `
+
+// kernelArgs is the line of a cluster file that has guests.
+func kernelArgs(more ...string) string {
+	return "kernel_args: [" + strings.Join(append(more, "console=ttyS0", "no_timer_check", "mitigations=off"), ", ") + "]\n"
+}
 
 // A cluster is a lab with a server that has one cluster file.
 type cluster struct {
