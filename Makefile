@@ -8,7 +8,7 @@ SHELL := /bin/bash
 
 # Emulated machines need the cores to themselves.
 .NOTPARALLEL:
-.PHONY: build demo run test test-unit test-vm test-kubernetes e2e-cluster lint bench go bin/demo
+.PHONY: build demo run test test-unit test-vm test-kubernetes test-k3s-crashes e2e-cluster lint bench go bin/demo
 
 build: go
 	CGO_ENABLED=0 go build -o bin/rackwake ./cmd/rackwake
@@ -32,7 +32,11 @@ test-vm: build bin/demo
 
 test-kubernetes: build
 	@scripts/install-packages test
-	scripts/test-kubernetes -skip TestCluster $(ARGS)
+	scripts/test-kubernetes -skip 'TestCluster|AtEveryLine' $(ARGS)
+
+test-k3s-crashes: build
+	@scripts/install-packages test
+	scripts/test-kubernetes -run AtEveryLine $(ARGS)
 
 e2e-cluster: build
 	@scripts/install-packages test

@@ -54,6 +54,7 @@ func (s *k3sStory) fetch(t *testing.T) {
 }
 
 func TestK3s(t *testing.T) {
+	t.Parallel()
 	s := serveK3s(t, "worker_node_labels: {node4: [rack=4, example.com/empty=]}\nworker_node_taints: {node4: ['gpu=yes:NoSchedule']}\n")
 	step(t, "a failed founding is reported and cleared", s.failToFound)
 	step(t, "a worker joins before the controller is ready", s.joinWorker)

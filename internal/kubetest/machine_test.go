@@ -35,9 +35,14 @@ const path = "PATH=/run/spies:/usr/local/bin:/run/programs:/usr/sbin:/usr/bin"
 
 func (c *cluster) boot(t *testing.T, name, address string) *machine {
 	t.Helper()
+	return c.bootFrom(t, lab.HTTPURL+"/ignition?mac="+c.row(t, name).MAC, name, address)
+}
+
+func (c *cluster) bootFrom(t *testing.T, config, name, address string) *machine {
+	t.Helper()
 	m := &machine{cluster: c, name: name, address: address}
 	files := t.TempDir()
-	c.unpackIgnition(t, name, files)
+	c.unpackIgnition(t, config, files)
 
 	standIn, err := filepath.Abs("testdata/stand-in")
 	OK(t, err)
@@ -56,9 +61,9 @@ func (c *cluster) boot(t *testing.T, name, address string) *machine {
 	return m
 }
 
-func (c *cluster) unpackIgnition(t *testing.T, name, root string) {
+func (c *cluster) unpackIgnition(t *testing.T, url, root string) {
 	t.Helper()
-	request, err := http.NewRequestWithContext(c.ctx, http.MethodGet, lab.HTTPURL+"/ignition?mac="+c.row(t, name).MAC, nil)
+	request, err := http.NewRequestWithContext(c.ctx, http.MethodGet, url, nil)
 	OK(t, err)
 	reply, err := (&http.Transport{DialContext: c.lab.DialContext, DisableKeepAlives: true}).RoundTrip(request)
 	OK(t, err)
@@ -147,10 +152,12 @@ func (m *machine) kubectl(t *testing.T, line string, args ...string) string {
 	return m.sh(t, admin+line, args...)
 }
 
+const joinWithPodNetwork = "mkdir -p /etc/cni/net.d; touch /etc/cni/net.d/stand-in; RACKWAKE_NODE_TIMEOUT=60 rackwake-join"
+
 // join gives the machine a pod network, and runs rackwake-join to its end.
 func (m *machine) join(t *testing.T) {
 	t.Helper()
-	m.sh(t, "mkdir -p /etc/cni/net.d; touch /etc/cni/net.d/stand-in; RACKWAKE_NODE_TIMEOUT=60 rackwake-join")
+	m.sh(t, joinWithPodNetwork)
 	Equal(t, m.name+"'s state", m.row(t, m.name).State, lab.Ready)
 }
 

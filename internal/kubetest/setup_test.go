@@ -57,14 +57,29 @@ func input(t *testing.T, variable string) string {
 	return path
 }
 
-func serve(t *testing.T, limit time.Duration, file string) *cluster {
+// newCluster returns one with no server yet.
+func newCluster(t *testing.T, limit time.Duration) *cluster {
 	t.Helper()
 	Require(t, lab.CheckHost())
 	c := &cluster{kubernetes: input(t, "RACKWAKE_TEST_KUBERNETES"), debian: input(t, "RACKWAKE_TEST_KUBERNETES_GUEST")}
 	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	t.Cleanup(cancel)
 	c.ctx, c.hosts = ctx, map[string]*lab.Host{}
+	var err error
+	c.lab, err = lab.New(ctx, t.ArtifactDir())
+	OK(t, err)
+	t.Cleanup(func() {
+		if t.Failed() {
+			t.Log("\n" + c.lab.LogTails(20))
+		}
+		OK(t, c.lab.Close())
+	})
+	return c
+}
 
+func serve(t *testing.T, limit time.Duration, file string) *cluster {
+	t.Helper()
+	c := newCluster(t, limit)
 	site := Site(t, Files{"groups/mars.yaml": header + file})
 	OK(t, os.CopyFS(filepath.Join(site.Data, "groups", "snippets"), os.DirFS("testdata/snippets")))
 	// The paths that `rackwake fetch` would fill.
@@ -78,15 +93,7 @@ func serve(t *testing.T, limit time.Duration, file string) *cluster {
 	link(filepath.Join(c.debian, "cni-plugins.tgz"), "cni-plugins/v1.8.0/x86_64/cni-plugins.tgz")
 
 	var err error
-	c.lab, err = lab.New(ctx, t.ArtifactDir())
-	OK(t, err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log("\n" + c.lab.LogTails(20))
-		}
-		OK(t, c.lab.Close())
-	})
-	c.server, err = c.lab.Serve(ctx, lab.ServerConfig{
+	c.server, err = c.lab.Serve(c.ctx, lab.ServerConfig{
 		Binary: filepath.Join(input(t, "RACKWAKE_TEST_BIN"), "rackwake"), Site: site.Data, Assets: site.Assets,
 		Guest: filepath.Join(c.debian, "guest"), OSVersion: osVersion, DHCP: lab.DHCPServer,
 	})
