@@ -25,10 +25,10 @@ func ownProfile(needs, more string) Files {
 func TestProfileSettlesTheVersion(t *testing.T) {
 	for _, c := range [][3]string{
 		{"kubeadm", "", "kubernetes/v1.34.3/x86_64/kubeadm"},
-		{"kubeadm", "1.31.0", "kubernetes/v1.31.0/"},
+		{"kubeadm", "1.32.0", "kubernetes/v1.32.0/"},
 		{"kubeadm", "v1.35.0-rc.1", "kubernetes/v1.35.0-rc.1/"},
-		{"kubeadm", "v1.30.14", "groups/lab.yaml:9: kubernetes_version v1.30.14: profile kubeadm needs v1.31.0 or newer"},
-		{"kubeadm", "v1.4.0", "needs v1.31.0 or newer"},
+		{"kubeadm", "v1.30.14", "groups/lab.yaml:9: kubernetes_version v1.30.14: profile kubeadm needs v1.32.0 or newer"},
+		{"kubeadm", "v1.4.0", "needs v1.32.0 or newer"},
 		{"kubeadm", "v1.34.1+k3s1", "groups/lab.yaml:9: kubernetes_version v1.34.1+k3s1: profile kubeadm has no k3s1 builds; write v1.34.1, or change"},
 		{"kubeadm", "v1.34.1-k3s1", "has no k3s1 builds"},
 		{"k3s", "", "k3s/v1.34.3+k3s1/x86_64/k3s"},

@@ -19,6 +19,12 @@ from_reply() { jq -r --arg field "$1" '.[$field] // empty' <<<"$reply"; }
 
 start_unit() { systemctl start "$1" || fail_with_log "$1" "$1 failed."; }
 
+# A CA that is made while the clock is ahead is not valid once that is set right.
+# Where there is no time server, the clock has to do as it is.
+await_clock() {
+  if command -v chronyc >/dev/null; then chronyc waitsync 30 0 0 2 >/dev/null || true; fi
+}
+
 # pin_api [ADDRESS] replaces our line for the API's name in /etc/hosts, or removes it.
 pin_api() {
   local hosts=${RACKWAKE_HOSTS:-/etc/hosts} mark='# written by rackwake'
@@ -44,6 +50,8 @@ find_api() {
     return
   fi
   pin_api
+  # For two seconds systemd-resolved would answer from the line that was just removed.
+  if command -v resolvectl >/dev/null; then sleep 3; fi
   if ! getent ahosts "$api_name" >/dev/null; then
     [[ -n $address ]] || die "$api_name does not resolve, and Rackwake knows no controller's address. Add it to DNS, or change k8s_domain_name."
     pin_api "$address"

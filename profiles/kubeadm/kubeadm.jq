@@ -59,7 +59,9 @@ def merge($other):
 def checked_changes:
   ($changes[0] // {})
   | (keys - ["InitConfiguration", "ClusterConfiguration", "KubeletConfiguration", "KubeProxyConfiguration", "JoinConfiguration"]) as $unknown
-  | if $unknown == [] then . else error("kubeadm.json names an unknown kind: \($unknown[0])") end;
+  | if $unknown != [] then error("kubeadm.json names an unknown kind: \($unknown[0])")
+    elif .ClusterConfiguration.etcd.local.dataDir then error("kubeadm.json moves etcd's dataDir, where a failed attempt is not cleared; mount the disk at /var/lib/etcd")
+    else . end;
 
 checked_changes as $changes
 | if .action == "init" then init else join end

@@ -1,6 +1,6 @@
 kubernetes_version: v1.34.3
-# The first whose kubeadm reads a v1beta4 config.
-oldest_kubernetes_version: v1.31.0
+# Earlier ones insist on conntrack, which Fedora CoreOS lacks.
+oldest_kubernetes_version: v1.32.0
 downloads:
   - path: kubernetes/{version}/{arch}/kubeadm
     url: https://dl.k8s.io/release/{version}/bin/linux/{goarch}/kubeadm
