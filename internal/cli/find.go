@@ -24,7 +24,7 @@ func (e *env) find(word string) (subject, error) {
 		return subject{machine: m}, nil
 	}
 	if store := e.groups(); isQuery && store.Len() > 0 {
-		match, err := store.Select(query.Labels, groups.Caution{Unread: s.Unread})
+		match, err := store.Select(query.Labels, groups.Caution{Unread: s.Doubt(query.Labels.MAC())})
 		return subject{match: match, query: query}, err
 	}
 	e.report(s.Problems.Errors())

@@ -2,8 +2,11 @@ package cli
 
 import (
 	"bytes"
+	"context"
+	"errors"
 	"fmt"
 
+	"github.com/rackwake/rackwake/internal/admin"
 	"github.com/rackwake/rackwake/internal/groups"
 	"github.com/rackwake/rackwake/internal/render"
 	"github.com/rackwake/rackwake/internal/site"
@@ -17,7 +20,7 @@ type renderCommand struct {
 	Addresses addresses `embed:""`
 }
 
-func (c renderCommand) Run(e *env) error {
+func (c renderCommand) Run(ctx context.Context, e *env) error {
 	s, err := e.find(c.Machine)
 	if err != nil {
 		return err
@@ -25,7 +28,10 @@ func (c renderCommand) Run(e *env) error {
 	var out []byte
 	switch m := s.machine; {
 	case m == nil:
-		out, err = c.printGroup(s)
+		// Only a running server knows whether the machine was once listed.
+		if _, err = admin.Explain.Do(ctx, e.server, c.Machine); err == nil || errors.Is(err, admin.ErrNoServer) {
+			out, err = c.printGroup(s)
+		}
 	case m.Broken != nil:
 		fmt.Fprintln(e.stderr, m.Broken)
 		return fmt.Errorf("%s has no config; `rackwake check` shows every problem", m.Name)

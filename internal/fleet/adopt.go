@@ -12,6 +12,9 @@ import (
 	"github.com/rackwake/rackwake/internal/site"
 )
 
+// maxFormer is how many of its earlier MACs a record keeps.
+const maxFormer = 8
+
 // A view is a snapshot in which each machine has found its record. Only a broken
 // machine may have none.
 type view struct {
@@ -20,7 +23,7 @@ type view struct {
 	machines map[ledger.RecordID]*site.Machine
 	// fixed has the addresses that are some machine's ip.
 	fixed map[netip.Addr]bool
-	// recorded has the MACs of the records that no listed machine has.
+	// recorded has the MACs, past and present, that a record has and no listed machine.
 	recorded map[mac.Addr]bool
 	loaded   time.Time
 }
@@ -53,6 +56,8 @@ func (v *view) findRecords(tx *ledger.Tx) {
 			}
 			if !sameNICs(r.MACs, m.MACs) {
 				dropPermits(&r) // it may be another machine, with a disk of its own
+				r.Former = slices.DeleteFunc(slices.Concat(r.Former, r.MACs), func(nic mac.Addr) bool { return slices.Contains(m.MACs, nic) })
+				r.Former = r.Former[max(0, len(r.Former)-maxFormer):]
 			}
 			passOnLeases(tx, v.Snapshot, r.MACs, m)
 			r.Name, r.MACs, r.Listed = m.Name, m.MACs, v.loaded
@@ -63,8 +68,8 @@ func (v *view) findRecords(tx *ledger.Tx) {
 		}
 	}
 	for _, r := range records {
-		for _, nic := range r.MACs {
-			if m := v.machines[r.ID]; m == nil || m.Broken != nil {
+		for _, nic := range slices.Concat(r.MACs, r.Former) {
+			if v.ByMAC(nic) == nil {
 				v.recorded[nic] = true
 			}
 		}

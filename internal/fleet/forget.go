@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/rackwake/rackwake/internal/ledger"
@@ -52,7 +53,11 @@ func (f *Fleet) Forget(s Selection) ([]Change, error) {
 
 func (at *moment) forgetUnlisted(words []string) []Change {
 	orphans := map[string][]ledger.Record{}
+	former := map[string][]ledger.RecordID{}
 	for r := range at.tx.Records() {
+		for _, nic := range r.Former {
+			former[nic.String()] = append(former[nic.String()], r.ID)
+		}
 		if at.machines[r.ID] != nil {
 			continue
 		}
@@ -77,6 +82,13 @@ func (at *moment) forgetUnlisted(words []string) []Change {
 		for _, r := range orphans[name] {
 			at.forget(r)
 			change.Text = "forgotten"
+		}
+		for _, id := range former[name] {
+			if r, kept := at.tx.Record(id); kept {
+				r.Former = slices.DeleteFunc(r.Former, func(nic mac.Addr) bool { return nic.String() == name })
+				at.tx.PutRecord(r)
+				change.Text = "forgotten as an earlier MAC of " + r.Name
+			}
 		}
 		changes = append(changes, change)
 	}

@@ -41,11 +41,23 @@ func (f *Fleet) Answer(r Request) ([]byte, error) {
 
 // Match returns the group of a machine that no cluster file lists.
 func (f *Fleet) Match(labels groups.Labels) (*groups.Match, error) {
+	match, err := f.match(labels)
+	// A machine may have moved from its group to a cluster file a moment ago.
+	if err == nil && match.Broad() && !f.Site().Reflects(f.Groups.ClusterFiles()) {
+		if err := f.Refresh(); err != nil {
+			return nil, err
+		}
+		return f.match(labels)
+	}
+	return match, err
+}
+
+func (f *Fleet) match(labels groups.Labels) (*groups.Match, error) {
 	v, nic := f.view.Load(), labels.MAC()
 	if m := v.ByMAC(nic); m != nil {
 		return nil, refuse(Unlisted, "%s is listed at %s, so no group matches it", m.Name, m.Place)
 	}
-	match, err := f.Groups.Select(labels, groups.Caution{OnlyByMAC: v.recorded[nic], Unread: v.Unread})
+	match, err := f.Groups.Select(labels, groups.Caution{OnlyByMAC: v.recorded[nic], Unread: v.Doubt(nic)})
 	if errors.Is(err, groups.ErrNotFound) && v.recorded[nic] {
 		return nil, refuse(Unlisted, "%s has a record, so only a group that names it can match; list it again, or run `rackwake forget %[1]s`", nic)
 	}
@@ -63,7 +75,9 @@ func fromGroups(err error) error {
 
 func (f *Fleet) answerGuest(r Request, nic mac.Addr) ([]byte, error) {
 	match, err := f.Match(r.Query.Labels)
-	if GroundOf(err) == Unlisted {
+	if f.Site().ByMAC(nic) != nil { // Match has taken a new cluster file into service
+		return f.Answer(r)
+	} else if GroundOf(err) == Unlisted {
 		return nil, f.nothingFor(nic, err)
 	}
 	var text []byte

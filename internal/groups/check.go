@@ -1,9 +1,9 @@
 package groups
 
 import (
+	"fmt"
 	"maps"
 	"regexp"
-	"slices"
 
 	"github.com/rackwake/rackwake/internal/problem"
 	"github.com/rackwake/rackwake/internal/site"
@@ -45,35 +45,35 @@ func (s *Store) checkGroup(g *group, listed *site.Snapshot) problem.List {
 		}
 	}
 	for _, kind := range Kinds {
-		q, guessed := s.sampleQuery(g, kind)
-		_, more, _ := s.answer(g, kind, q) // a group need not offer every kind
-		for _, p := range more {
-			if guessed && !p.Warning {
-				p.Warning, p.Message = true, p.Message+" (with made-up values for the request's query)"
-			}
-			problems = append(problems, p)
-		}
+		problems.Add(s.tryKind(g, kind))
 	}
 	return problems
 }
 
-var queryReference = regexp.MustCompile(`\.request\.query\.(\w+)`)
+var missingKey = regexp.MustCompile(`map has no entry for key "([^"]+)"`)
 
-// sampleQuery returns a request that a machine of g might send, and whether it has a
-// label whose form only the template's author knows.
-func (s *Store) sampleQuery(g *group, kind Kind) (q Query, guessed bool) {
+// tryKind makes a request that a machine of g might make. It makes up the labels that
+// a template asks for, whose form only its author knows.
+func (s *Store) tryKind(g *group, kind Kind) problem.List {
 	labels := Labels{
 		"uuid": "8a7c3f52-0000-4000-8000-000000000001", macLabel: "52:54:00:00:00:01",
 		"domain": "example.com", "hostname": "node1", "serial": "S1", "arch": "x86_64",
 	}
 	maps.Copy(labels, g.Selector)
-	if p, problems, err := s.profile(g.Profile); err == nil && !problems.Failed() && p.template(kind) != "" {
-		text, _ := s.Template(kind, p.template(kind)) // answer says why it cannot be read
-		for reference := range slices.Values(queryReference.FindAllSubmatch(text, -1)) {
-			if _, known := labels[string(reference[1])]; !known {
-				labels[string(reference[1])], guessed = "example", true
+	for guessed := false; ; guessed = true {
+		_, problems, _ := s.answer(g, kind, Query{labels.Encode(), labels}) // a group need not offer every kind
+		missing := missingKey.FindStringSubmatch(fmt.Sprint(problems.Errors()))
+		if missing != nil {
+			if _, tried := labels[missing[1]]; !tried {
+				labels[missing[1]] = "example"
+				continue
 			}
 		}
+		for i, p := range problems {
+			if guessed && missing == nil && !p.Warning {
+				problems[i].Warning, problems[i].Message = true, p.Message+" (with made-up values for the request's query)"
+			}
+		}
+		return problems
 	}
-	return Query{labels.Encode(), labels}, guessed
 }

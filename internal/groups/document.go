@@ -19,11 +19,13 @@ type document struct {
 	file string
 	// lines has them by their paths, as in boot.kernel.
 	lines map[string]int
+	// void has the paths whose values are lost: those given twice, and null ones.
+	void map[string]bool
 }
 
 // decode reads a JSON object into a struct.
 func decode[T any](file string, raw []byte, into *T) (document, problem.List) {
-	d := document{file, map[string]int{}}
+	d := document{file, map[string]int{}, map[string]bool{}}
 	text, problems := yamldoc.Text(file, raw)
 	if problems.Failed() {
 		return d, problems
@@ -61,11 +63,13 @@ func (d document) findKeys(text []byte, prefix string, line int) {
 			return
 		}
 		if prefix != "" {
+			d.void[prefix+key] = d.lines[prefix+key] > 0 || string(value) == "null"
 			d.lines[prefix+key] = line
 			continue
 		}
 		// The dot is the path's own. Go's decoder, and so Matchbox, takes a key in any case.
 		key = strings.ReplaceAll(strings.ToLower(key), ".", "_")
+		d.void[key] = d.lines[key] > 0
 		if d.lines[key] = line; key == "selector" || key == "boot" {
 			gap := text[counted : decoder.InputOffset()-int64(len(value))]
 			d.findKeys(value, key+".", line+bytes.Count(gap, []byte("\n")))

@@ -39,6 +39,7 @@ func parseGroup(file string, raw []byte) (*group, problem.List) {
 		return nil, problems
 	}
 	problems.Add(g.checkKeys("", groupKeys))
+	problems.Add(g.checkSelector())
 	if g.Profile == "" {
 		problems.Warnf(g.place(""), "this group has no profile, so it serves only /metadata; add one")
 	}
@@ -72,6 +73,22 @@ func parseGroup(file string, raw []byte) (*group, problem.List) {
 		return nil, problems
 	}
 	return g, problems
+}
+
+// checkSelector finds the ways in which a group comes to match more than was meant.
+func (g *group) checkSelector() problem.List {
+	var problems problem.List
+	for path, void := range g.void {
+		if void && strings.HasPrefix(path+".", "selector.") {
+			problems.Errorf(g.place(path), "%s is null or given twice, so it would select other machines than it seems to; give it once, with a value", path)
+		}
+	}
+	for _, key := range []string{macLabel, "uuid", "match", "labels", "require"} {
+		if g.lines[key] > 0 && len(g.Selector) == 0 {
+			problems.Errorf(g.place(key), "%s selects nothing here, so this group would match every machine; put its labels in selector", key)
+		}
+	}
+	return problems.Sorted()
 }
 
 // namesMAC reports whether g is for one NIC.

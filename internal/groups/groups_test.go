@@ -122,6 +122,10 @@ func TestMistakesAndWarnings(t *testing.T) {
 		`groups/a.json:3: warning: the key "ip"`:                          group(`"ip": 1`),
 		`groups/a.json:4: "52:54" is not a MAC`:                           group("\"selector\": {\n\"mac\": \"52:54\"}"),
 		`groups/a.json:3: selector cannot take this number; write text`:   group(`"selector": {"rack": 4}`),
+		`groups/a.json:3: selector.uuid is null`:                          group(`"selector": {"uuid": null}`),
+		`groups/a.json:3: selector is null or given twice`:                group(`"selector": {"a": "b"}, "selector": null`),
+		`ignition/a.bu:3: unknown key "directory"`:                        butane("storage: {directory: [{path: /a}]}"),
+		`ignition/a.bu:3: inline does not belong here`:                    butane("storage: {files: [{path: /a, inline: b}]}"),
 		`groups/a.json:3: metadata must be an object`:                     group(`"metadata": "a"`),
 		`groups/a.json:4: this is not JSON`:                               group(`"name": "a",`),
 		`groups/a.json:1: this must be one JSON object`:                   with("groups/a.json", "null"),
@@ -164,10 +168,17 @@ func TestCheckOfWhatDependsOnTheRequest(t *testing.T) {
 	for line, want := range map[string]string{
 		"# {{.request.query.mac}} {{.request.query.own}}":         "[]",
 		"passwd: {users: [{name: a, uid: {{.request.query.n}}}]}": "warning: ",
+		"# {{with .request.query}}{{.os}}{{end}}":                 "[]",
+		"# {{.request.query.os}} {{if}}":                          "a.bu:3: missing value",
 		"storge: {{.request.query.mac}}":                          "a.bu:3: unknown key",
 	} {
 		Contains(t, fmt.Sprint(open(t, withConfig("a.bu", Butane+line)).Check(&site.Snapshot{})), want)
 	}
+}
+
+func TestALabelOutsideTheSelector(t *testing.T) {
+	_, err := ignition(t, open(t, Files{"groups/a.json": `{"profile": "p", "mac": "52:54:00:00:00:01"}`}))
+	Contains(t, fmt.Sprint(err), "would match every machine")
 }
 
 func TestCloudConfig(t *testing.T) {

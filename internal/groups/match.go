@@ -1,6 +1,8 @@
 package groups
 
 import (
+	"bytes"
+	"cmp"
 	"maps"
 	"slices"
 
@@ -26,23 +28,18 @@ type Caution struct {
 // Select returns the group for labels. The error is Broken, or wraps ErrNotFound.
 func (s *Store) Select(labels Labels, c Caution) (*Match, error) {
 	s.catchUp()
-	found, unread := s.candidates(labels, c)
+	found := s.candidates(labels, c)
 	if len(found) > 0 && s.edited(found[0].file) {
-		found, unread = s.candidates(labels, c)
+		found = s.candidates(labels, c)
 	}
-	switch {
-	case len(found) == 0 && unread == nil:
+	var winner *group
+	if len(found) > 0 {
+		winner = found[0]
+	}
+	if err := s.doubt(labels, winner, c); err != nil {
+		return nil, err
+	} else if winner == nil {
 		return nil, notFound("no group matches the labels %s", problem.Quote(labels.Encode()))
-	case len(found) == 0:
-		return nil, Broken{*unread} // that may be its group
-	case unread == nil:
-		unread = c.Unread
-	}
-	winner := found[0]
-	if unread != nil && !winner.namesMachine() {
-		held := *unread
-		held.Message += " (until then " + winner.file + " is suspended, since it selects by neither MAC nor UUID)"
-		return nil, Broken{held}
 	}
 	for _, other := range found[1:] {
 		if err := s.verdict(winner.clash(other)); err != nil {
@@ -52,15 +49,36 @@ func (s *Store) Select(labels Labels, c Caution) (*Match, error) {
 	return &Match{winner.Group, winner, s}, nil
 }
 
-// candidates returns the groups that match, and the error of a file that might.
-func (s *Store) candidates(labels Labels, c Caution) ([]*group, *problem.Problem) {
+func (s *Store) candidates(labels Labels, c Caution) []*group {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	found := slices.DeleteFunc(s.index.matches(labels), func(g *group) bool { return c.OnlyByMAC && !g.namesMAC() })
-	if len(s.unread) == 0 {
-		return found, nil
+	return slices.DeleteFunc(s.index.matches(labels), func(g *group) bool { return c.OnlyByMAC && !g.namesMAC() })
+}
+
+// doubt returns the error of a file that may be meant for a request in place of the
+// winner, which is nil if no group matches.
+func (s *Store) doubt(labels Labels, winner *group, c Caution) error {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	var unread *problem.Problem
+	for _, file := range slices.Sorted(maps.Keys(s.broken)) {
+		e, uuid := s.entries[file], labels["uuid"]
+		fault := e.problems.Errors()[0]
+		if (e.good == nil || e.good != winner) && (slices.Contains(e.nics, labels.MAC()) || uuid != "" && bytes.Contains(e.text, []byte(`"`+uuid))) {
+			return Broken{fault}
+		} else if e.good == nil {
+			unread = cmp.Or(unread, &fault)
+		}
 	}
-	return found, &s.entries[slices.Min(slices.Collect(maps.Keys(s.unread)))].problems.Errors()[0]
+	switch held := cmp.Or(unread, c.Unread); {
+	case winner == nil && unread != nil:
+		return Broken{*unread}
+	case winner != nil && held != nil && !winner.namesMachine():
+		suspended := *held
+		suspended.Message += " (until then " + winner.file + " is suspended, since it selects by neither MAC nor UUID)"
+		return Broken{suspended}
+	}
+	return nil
 }
 
 // edited refreshes if a file has changed since it was read, and reports whether it had.
@@ -86,6 +104,11 @@ func (s *Store) verdict(problems problem.List) error {
 // File is the group's, by its path in the site.
 func (m *Match) File() string {
 	return m.group.file
+}
+
+// Broad reports whether the group selects by neither MAC nor UUID.
+func (m *Match) Broad() bool {
+	return !m.group.namesMachine()
 }
 
 // Profile returns the group's profile.

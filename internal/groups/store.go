@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
 
 	"github.com/rackwake/rackwake/internal/mac"
@@ -38,8 +37,10 @@ type Store struct {
 	listed  fs.FileInfo
 	entries map[string]*entry // by file
 	index   node
-	// unread has the files with no good version.
-	unread map[string]bool
+	// broken has the files with an error.
+	broken map[string]bool
+	// clusterFiles are the other files of groups/ that list machines.
+	clusterFiles []string
 	// byMAC counts the groups that name each MAC, and under "" those that name none.
 	byMAC map[string]int
 }
@@ -50,11 +51,14 @@ type entry struct {
 	problems problem.List
 	// good is its last version without an error, or nil.
 	good *group
+	// text and nics are those of a version with an error, for what can be made out in it.
+	text []byte
+	nics []mac.Addr
 }
 
 // Open reads a site's groups. Each problem that it meets, then or later, is logged once.
 func Open(dirs site.Dirs, log *slog.Logger) *Store {
-	s := &Store{files: files{dirs}, log: log, entries: map[string]*entry{}, unread: map[string]bool{}, byMAC: map[string]int{}}
+	s := &Store{files: files{dirs}, log: log, entries: map[string]*entry{}, broken: map[string]bool{}, byMAC: map[string]int{}}
 	s.Refresh()
 	return s
 }
@@ -73,11 +77,15 @@ func (s *Store) Refresh() {
 		clear(changes)
 		changes[groupsDir] = &entry{problems: unreadable(groupsDir, err)}
 	}
+	var clusterFiles []string
 	for _, name := range names {
-		if site.Ignored(name.Name()) || !strings.EqualFold(filepath.Ext(name.Name()), ".json") {
+		file := groupsDir + "/" + name.Name()
+		if !name.IsDir() && site.IsClusterFile(name.Name()) {
+			clusterFiles = append(clusterFiles, file)
+		}
+		if site.Ignored(name.Name()) || filepath.Ext(file) != ".json" {
 			continue
 		}
-		file := groupsDir + "/" + name.Name()
 		switch info, old := s.stat(file), s.entries[file]; {
 		case info != nil && info.IsDir():
 		case old != nil && site.SameFile(old.info, info):
@@ -86,6 +94,9 @@ func (s *Store) Refresh() {
 			changes[file] = s.readEntry(file, info)
 		}
 	}
+	s.mu.Lock()
+	s.clusterFiles = clusterFiles
+	s.mu.Unlock()
 	s.apply(listed, changes)
 }
 
@@ -93,8 +104,8 @@ func (s *Store) readEntry(file string, info fs.FileInfo) *entry {
 	e := &entry{info: info}
 	if raw, err := s.read(file); err != nil {
 		e.problems = unreadable(file, err)
-	} else {
-		e.good, e.problems = parseGroup(file, raw)
+	} else if e.good, e.problems = parseGroup(file, raw); e.good == nil {
+		e.text, e.nics = raw, mac.FindAll(raw)
 	}
 	if old := s.entries[file]; e.good == nil && old != nil {
 		e.good = old.good
@@ -112,13 +123,14 @@ func (s *Store) apply(listed fs.FileInfo, changes map[string]*entry) {
 			s.count(old.good, -1)
 		}
 		delete(s.entries, file)
-		delete(s.unread, file)
-		switch {
-		case e == nil:
-		case e.good == nil:
-			s.entries[file], s.unread[file] = e, true
-		default:
-			s.entries[file] = e
+		delete(s.broken, file)
+		if e == nil {
+			continue
+		}
+		if s.entries[file] = e; e.problems.Failed() {
+			s.broken[file] = true
+		}
+		if e.good != nil {
 			s.index.add(e.good)
 			s.count(e.good, 1)
 		}
@@ -169,6 +181,18 @@ func (s *Store) catchUp() {
 	}
 }
 
+// ClusterFiles returns the cluster files that lie beside the groups in service, as
+// they are now.
+func (s *Store) ClusterFiles() map[string]fs.FileInfo {
+	s.mu.RLock()
+	defer s.mu.RUnlock()
+	files := map[string]fs.FileInfo{}
+	for _, file := range s.clusterFiles {
+		files[file] = s.stat(file)
+	}
+	return files
+}
+
 // Len counts the files of groups/, broken ones too.
 func (s *Store) Len() int {
 	s.mu.RLock()
@@ -188,8 +212,8 @@ func (s *Store) Errors() problem.List {
 	s.mu.RLock()
 	defer s.mu.RUnlock()
 	var problems problem.List
-	for _, e := range s.entries {
-		problems.Add(e.problems.Errors())
+	for file := range s.broken {
+		problems.Add(s.entries[file].problems.Errors())
 	}
 	return problems.Sorted()
 }

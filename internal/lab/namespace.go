@@ -73,7 +73,9 @@ func (ns *namespace) start(cmd *exec.Cmd) error {
 	// In a process group of its own it misses Ctrl-C, and is stopped in order.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
 	// Each of rackwake's flags has such a variable, meant for the user's own site.
-	cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "RACKWAKE_") })
+	if cmd.Env == nil {
+		cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "RACKWAKE_") })
+	}
 	return ns.do(cmd.Start)
 }
 

@@ -36,6 +36,8 @@ type Record struct {
 	Name   string     `json:"name"`
 	MACs   []mac.Addr `json:"macs"`
 	Listed time.Time  `json:"listed"`
+	// Former are the last few MACs that it had before. One may have been mistyped away.
+	Former []mac.Addr `json:"former,omitempty"`
 
 	Generation Generation `json:"generation"`
 	// Previous is the generation that the machine still runs, until the new one begins.

@@ -3,9 +3,11 @@
 package mac
 
 import (
+	"bytes"
 	"encoding/hex"
 	"errors"
 	"net"
+	"regexp"
 	"strings"
 )
 
@@ -32,6 +34,19 @@ func Parse(s string) (Addr, error) {
 		return Addr{}, errSpelling
 	}
 	return a, nil
+}
+
+var spellings = regexp.MustCompile(`\b(?:[[:xdigit:]]{1,2}(?:[:-][[:xdigit:]]{1,2}){5}|[[:xdigit:]]{4}(?:[.-]?[[:xdigit:]]{4}){2})\b`)
+
+// FindAll returns what looks like an address in a file that cannot be parsed.
+func FindAll(text []byte) []Addr {
+	var found []Addr
+	for _, word := range spellings.FindAll(bytes.ReplaceAll(text, []byte{0}, nil), -1) { // it may be UTF-16
+		if a, err := Parse(string(word)); err == nil {
+			found = append(found, a)
+		}
+	}
+	return found
 }
 
 func (a Addr) String() string {

@@ -54,7 +54,7 @@ func Suggest(typed string, words iter.Seq[string], otherwise string) string {
 // It is stricter than Suggest, since it decides between a warning and an error.
 func NearMiss(typed string, words iter.Seq[string]) string {
 	plain := func(s string) string {
-		return strings.NewReplacer("_", "", "-", "", " ", "").Replace(strings.ToLower(s))
+		return strings.NewReplacer("_", "", "-", "", " ", "", "ies", "ys").Replace(strings.ToLower(s))
 	}
 	sorted := func(s string) string { return string(slices.Sorted(slices.Values([]byte(s)))) }
 	best, bestCost := "", 0

@@ -97,12 +97,6 @@ func reported(r report.Report, root *yaml.Node, text []byte) problem.List {
 // lineOf follows a path of keys and indexes as far as the document has it. The
 // steps are untyped because Butane's and Ignition's reports give them so.
 func lineOf(n *yaml.Node, steps ...any) int {
-	_, line := nodeAt(n, steps)
-	return line
-}
-
-// nodeAt is lineOf with the node, which is nil if the path leaves the document.
-func nodeAt(n *yaml.Node, steps []any) (*yaml.Node, int) {
 	line := 1
 	for _, step := range steps {
 		if i, isIndex := step.(int); isIndex && i < len(items(n)) {
@@ -111,10 +105,10 @@ func nodeAt(n *yaml.Node, steps []any) (*yaml.Node, int) {
 		} else if i = keyIndex(n, fmt.Sprint(step)); i >= 0 {
 			line, n = n.Content[i].Line, n.Content[i+1]
 		} else {
-			return nil, line
+			break
 		}
 	}
-	return n, line
+	return line
 }
 
 func keyIndex(mapping *yaml.Node, key string) int {

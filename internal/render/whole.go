@@ -92,7 +92,7 @@ func wholeButane(text []byte) ([]byte, problem.List) {
 }
 
 // lenient is reported, except that a warning stays one unless it is of a key that is
-// misspelt, or that holds a whole section in the wrong place.
+// misspelt, or in the wrong place.
 func lenient(r report.Report, root *yaml.Node, text []byte, s schema) problem.List {
 	var problems problem.List
 	for _, e := range r.Entries {
@@ -102,7 +102,7 @@ func lenient(r report.Report, root *yaml.Node, text []byte, s schema) problem.Li
 				path := e.Context.Path
 				if meant := problem.NearMiss(key, s.keysAt(path[:len(path)-1])); meant != "" && meant != key {
 					p.Warning, p.Message = false, "unknown key "+problem.Quote(key)+"; did you mean "+meant+"?"
-				} else if value, _ := nodeAt(root, path); slices.Contains(slices.Collect(s.keys()), key) && value != nil && len(value.Content) > 0 {
+				} else if slices.Contains(slices.Collect(s.keys()), key) {
 					p.Warning, p.Message = false, key+" does not belong here; check its indentation, and that this version has it"
 				} else {
 					p.Message = "the key " + problem.Quote(key) + " has no meaning here, and is ignored"

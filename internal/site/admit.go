@@ -2,6 +2,7 @@ package site
 
 import (
 	"cmp"
+	"io/fs"
 	"net/netip"
 	"slices"
 
@@ -14,6 +15,7 @@ import (
 func (l *Loader) admit(s *Snapshot, files []string) {
 	chosen, taken, clashes := l.choose(files)
 	s.byMAC, s.stale = map[mac.Addr]*Machine{}, map[string]problem.Problem{}
+	s.mentioned, s.files = map[mac.Addr]*problem.Problem{}, map[string]fs.FileInfo{}
 	s.byName, s.byDomain = map[string]*Machine{}, map[string]*Machine{}
 	for _, file := range files {
 		if v := chosen[file]; v != nil {
@@ -27,6 +29,7 @@ func (l *Loader) admit(s *Snapshot, files []string) {
 	}
 	for _, file := range files {
 		latest := l.latest[file]
+		s.files[file] = latest.inputs.seen[file]
 		problems := slices.Concat(latest.problems, clashes[file])
 		if latest != chosen[file] && clashes[file] == nil {
 			problems.Add(taken.clashes(latest.clusters))
@@ -42,8 +45,12 @@ func (l *Loader) admit(s *Snapshot, files []string) {
 		case fault != nil && chosen[file] != latest:
 			if chosen[file] != nil {
 				s.stale[file] = *fault
-			} else if s.Unread == nil {
-				s.Unread = fault
+			} else {
+				s.unread = cmp.Or(s.unread, fault)
+			}
+			text, _ := latest.inputs.ReadFile(file) // if it cannot be read, that is the fault
+			for _, nic := range mac.FindAll(text) {
+				s.mentioned[nic] = fault
 			}
 			for _, c := range latest.clusters {
 				s.enterBroken(c, fault)

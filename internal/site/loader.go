@@ -4,7 +4,9 @@ import (
 	"errors"
 	"io/fs"
 	"maps"
+	"os"
 	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -89,6 +91,10 @@ func (l *Loader) Load() *Snapshot {
 	if !listed {
 		// A folder that is being swapped, or a lost mount, unlists nothing.
 		files = slices.Sorted(maps.Keys(l.latest))
+		// Groups are read through a link that leaves the site, but cluster files are not.
+		if entries, _ := os.ReadDir(filepath.Join(l.dirs.Data, "groups")); slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return IsClusterFile(e.Name()) }) {
+			s.unread = firstError(s.Problems)
+		}
 	}
 	latest, good := map[string]*version{}, map[string]*version{}
 	for _, file := range files {
@@ -124,6 +130,11 @@ func Ignored(name string) bool {
 	return strings.IndexAny(name, ".#~") == 0
 }
 
+// IsClusterFile reports whether a name in groups/ is that of a cluster file.
+func IsClusterFile(name string) bool {
+	return !Ignored(name) && slices.Contains([]string{".yaml", ".yml", ".tf", ".tfvars"}, strings.ToLower(path.Ext(name)))
+}
+
 // list returns the cluster files, and whether groups/ could be read.
 func (l *Loader) list(problems *problem.List) ([]string, bool) {
 	l.listing = l.inputs()
@@ -138,15 +149,10 @@ func (l *Loader) list(problems *problem.List) ([]string, bool) {
 	groups := false
 	for _, e := range entries {
 		file := path.Join(at.File, e.Name())
-		if e.IsDir() || Ignored(e.Name()) {
-			continue
-		}
-		switch strings.ToLower(path.Ext(file)) {
-		case ".yaml", ".yml", ".tf", ".tfvars":
+		if !e.IsDir() && IsClusterFile(e.Name()) {
 			files = append(files, file)
-		case ".json": // Matchbox's, which another package reads
-			groups = true
 		}
+		groups = groups || path.Ext(file) == ".json" // Matchbox's, which another package reads
 	}
 	if err == nil && files == nil && !groups {
 		problems.Warnf(at, "there is no cluster file, so no machine is listed; run `rackwake init`")

@@ -5,6 +5,7 @@ package site
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"maps"
 	"strings"
 
@@ -26,12 +27,15 @@ type Snapshot struct {
 	Subnets  []Subnet
 	// Problems are those of the files as they are now.
 	Problems problem.List
-	// Unread is the error of a cluster file that has no good version, and so may list
-	// machines that are not known. It is nil if there is no such file.
-	Unread *problem.Problem
 
 	byMAC            map[mac.Addr]*Machine
 	byName, byDomain map[string]*Machine
+	// unread is the error of a cluster file that has no good version, or nil, and
+	// mentioned has that of a broken file for each MAC in its text.
+	unread    *problem.Problem
+	mentioned map[mac.Addr]*problem.Problem
+	// files has the cluster files as they were read.
+	files map[string]fs.FileInfo
 	// stale has the error of each file whose last good version is in service.
 	stale map[string]problem.Problem
 }
@@ -60,8 +64,8 @@ func (s *Snapshot) Find(word string) (*Machine, error) {
 		return m, nil
 	}
 	mend := "add it to a cluster file in groups/"
-	if s.Unread != nil {
-		mend = "it may be in a file that cannot be read: " + s.Unread.String()
+	if s.unread != nil {
+		mend = "it may be in a file that cannot be read: " + s.unread.String()
 	}
 	return nil, fmt.Errorf("no machine %s is listed; %s", problem.Quote(word), problem.Suggest(lower(word), maps.Keys(s.byName), mend))
 }
@@ -82,4 +86,14 @@ func (s *Snapshot) Cluster(word string) (*Cluster, error) {
 func (s *Snapshot) Stale(c *Cluster) (problem.Problem, bool) {
 	p, stale := s.stale[c.Place.File]
 	return p, stale
+}
+
+// Doubt returns the error of a file that may be meant to list a NIC, or nil.
+func (s *Snapshot) Doubt(nic mac.Addr) *problem.Problem {
+	return cmp.Or(s.mentioned[nic], s.unread)
+}
+
+// Reflects reports whether s was read from these cluster files, as they are now.
+func (s *Snapshot) Reflects(files map[string]fs.FileInfo) bool {
+	return maps.EqualFunc(s.files, files, SameFile)
 }

@@ -85,10 +85,14 @@ func (d *decoder) evaluate(arguments []terraform.Argument, known []string) (root
 }
 
 // meaningless reports a name that is not known. That is a warning, unless leaving it
-// out could put the OS on the default disk against the user's wish.
+// out could put the OS on the default disk against the user's wish, or lose machines.
 func (d *decoder) meaningless(at problem.Place, name string, known iter.Seq[string]) {
 	if meant := problem.Suggest(name, slices.Values([]string{"install_disk", "diskless"}), ""); meant != "" {
 		d.problems.Errorf(at, "%s is not known, and may be meant to choose the disk; %s", problem.Quote(name), meant)
+		return
+	}
+	if meant := problem.NearMiss(name, slices.Values([]string{"controllers", "workers"})); meant != "" {
+		d.problems.Errorf(at, "%s is not known, and its machines would be left out; did you mean %s?", problem.Quote(name), meant)
 		return
 	}
 	d.problems.Warnf(at, "%s has no meaning here; %s", problem.Quote(name), problem.Suggest(name, known, "you can remove it"))

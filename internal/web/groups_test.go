@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/groups"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -104,6 +105,48 @@ func TestCatchAllIsSuspendedBesideAFileThatCannotBeRead(t *testing.T) {
 		r.Edit(nil)
 		Equal(t, "once it is gone", kernel(t, r, stranger), "all")
 	}
+}
+
+func TestNoSlipHandsAMachineToAnotherGroup(t *testing.T) {
+	const line = "  - {name: node9, mac: 52-54-00-00-00-99, domain: node9}\n"
+	const installed = `{"profile": "one", "selector": {"mac": "52:54:00:00:00:99", "os": "installed"},}`
+	for want, edits := range map[string][]Files{
+		"groups/lab.yaml:1":  {{"groups/lab.yaml": Lab + line + "vars: ["}},
+		"groups/lab.yaml:9":  {{"groups/lab.yaml": Lab + strings.Replace(line, "name: node9", "name: node2", 1)}},
+		"groups/one.json:1":  {{"groups/one.json": installed}},
+		"groups/next.json:1": {{"groups/next.json": installed, "groups/one.json": `{"profile": "one", "selector": {"mac": "52:54:00:00:00:99"}}`}},
+		"has a record":       {{"groups/lab.yaml": Lab + line}, {"groups/lab.yaml": Lab + strings.Replace(line, "99", "98", 1)}, {"groups/lab.yaml": Lab + line[:len(line)-2] + ", ip: 10.0.0.9}\n"}, {"groups/lab.yaml": Lab + strings.Replace(line, "99", "97", 1)}},
+	} {
+		files := withGroups(map[string]string{"all": "", "one": `"mac": "52:54:00:00:00:77"`})
+		files["groups/lab.yaml"] = Lab
+		r := NewRig(t, files)
+		for _, edit := range edits {
+			r.Edit(edit)
+		}
+		_, err := r.Match(groups.Labels{"mac": "52:54:00:00:00:99", "os": "installed"})
+		Contains(t, fmt.Sprint(err), want)
+		if want == "has a record" {
+			r.Drop("52-54-00-00-00-99")
+			Equal(t, "forgotten", kernel(t, r, stranger), "all")
+		}
+	}
+}
+
+func TestMoveFromAGroupToAClusterFile(t *testing.T) {
+	r := NewRig(t, withGroups(map[string]string{"all": "", "two": `"mac": "52:54:00:00:00:02"`}))
+	Write(t, r.Dirs, Files{"groups/lab.yaml": Lab})
+	OK(t, os.Remove(filepath.Join(r.Dirs.Data, "groups/two.json")))
+	Contains(t, kernel(t, r, node2), "booting node2")
+}
+
+func TestClusterFileBehindALinkSuspendsTheCatchAll(t *testing.T) {
+	dirs, elsewhere := Site(t, Files{"profiles/all.json": `{"boot": {"kernel": "all"}}`}), Site(t, Files{"all.json": `{"profile": "all"}`})
+	OK(t, os.Symlink(elsewhere.Data, filepath.Join(dirs.Data, "groups")))
+	r := OpenRig(t, dirs)
+	Equal(t, "groups alone", kernel(t, r, node2), "all")
+	Write(t, elsewhere, Files{"lab.yaml": Lab})
+	r.Edit(nil)
+	Contains(t, kernel(t, r, node2), "is suspended")
 }
 
 func TestEditsToGroupsAreServedAtOnce(t *testing.T) {
