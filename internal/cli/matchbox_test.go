@@ -53,7 +53,7 @@ func TestDropIn(t *testing.T) {
 	Contains(t, o.dropIn(nil, "-data-path", "/nowhere").ends(1), "/nowhere is not a folder")
 	Contains(t, o.dropIn(nil, "-web-ssl", "true").ends(2), "-web-ssl=true")
 	Contains(t, o.dropIn([]string{"MATCHBOX_WEB_SSL=maybe"}).ends(2), "MATCHBOX_WEB_SSL")
-	Contains(t, o.dropIn(nil, "-adress=:1").ends(2), "-adress")
+	Contains(t, o.dropIn(nil, "-listen=:1").ends(2), "-listen")
 	Contains(t, o.run(0, "matchbox -help"), "-rpc-address", "/etc/matchbox/ca.crt")
 	Contains(t, o.run(0, "matchbox --version"), "rackwake ")
 }
@@ -91,11 +91,9 @@ func TestTLSListeners(t *testing.T) {
 
 func TestSignaturesPassGPG(t *testing.T) {
 	needs(t, "gpg", "gpgconf")
-	home, err := os.MkdirTemp("", "gpg") // the path of the agent's socket must be short
-	OK(t, err)
+	home := t.TempDir()
 	t.Cleanup(func() {
 		OK(t, exec.Command("gpgconf", "--homedir", home, "--kill", "all").Run()) //nolint:noctx // the test's has ended
-		OK(t, os.RemoveAll(home))
 	})
 	gpg := func(want int, line string) {
 		t.Helper()

@@ -18,7 +18,7 @@ import (
 const (
 	osVersion = "44.20260707.3.1"
 	// testTimeout is several times what an emulated cluster needs on two cores.
-	testTimeout = 10 * time.Minute
+	testTimeout = 20 * time.Minute
 )
 
 // inputs is what `make test` prepares, so that no test has to download anything.

@@ -78,7 +78,7 @@ func TestAClusterFileWins(t *testing.T) {
 	}
 
 	// A machine that was taken out of the list may hold data.
-	r.Edit(Files{"groups/lab.yaml": Lab[:strings.Index(Lab, "workers:")]})
+	r.Edit(Files{"groups/lab.yaml": strings.SplitN(Lab, "workers:", 2)[0]})
 	r.Restart()
 	Contains(t, get(t, r, 404, "/ipxe"+node2), "has a record", "rackwake forget")
 	Equal(t, "named by a group", kernel(t, r, node3), "three")
