@@ -27,7 +27,7 @@ type commands struct {
 
 	Init    initCommand    `cmd:"" group:"Files" help:"Write a starter site. Overwrites nothing."`
 	Check   checkCommand   `cmd:"" group:"Files" help:"Validate the site and render every machine, offline."`
-	Fetch   fetchCommand   `cmd:"" group:"Files" help:"Download and verify the OS that the site pins."`
+	Fetch   fetchCommand   `cmd:"" group:"Files" help:"Download and verify the OS and the Kubernetes that the site pins."`
 	Render  renderCommand  `cmd:"" group:"Files" help:"Print a machine's Ignition, its boot script or one of its files."`
 	Explain explainCommand `cmd:"" group:"Files" help:"Say what a machine would get now, and why."`
 	Certs   certsCommand   `cmd:"" group:"Files" help:"Make the CA and certificates for Matchbox's gRPC API. Overwrites nothing."`

@@ -22,7 +22,7 @@ func (c initCommand) Run(e *env) error {
 		fmt.Fprintln(e.stdout, "kept ", filepath.Join(dir, name))
 	}
 	if err == nil {
-		fmt.Fprintf(e.stdout, "List your machines in %s, then run `rackwake fetch` and `rackwake check` in %s.\n", filepath.Join(dir, "groups"), dir)
+		fmt.Fprintf(e.stdout, "List your machines in %s, then run `rackwake fetch` and `rackwake check` in the site's folder.\n", filepath.Join(dir, "groups"))
 	}
 	return err
 }

@@ -66,7 +66,7 @@ type Cluster struct {
 	downloads  []Download
 	needsKnown bool
 
-	profileAt, osVersionAt, sshKeysAt problem.Place
+	profileAt, osVersionAt, kubernetesVersionAt, sshKeysAt problem.Place
 }
 
 // Controllers returns the cluster's controllers, in the order of its file.

@@ -40,6 +40,7 @@ var clusterKeys = keys[*clusterFile]{
 	},
 	"kubernetes_version": func(c *clusterFile, f field) {
 		c.kubernetesVersion = "v" + strings.TrimPrefix(one(c.decoder, f, parseKubernetes), "v")
+		c.kubernetesVersionAt = c.at(f.key)
 	},
 	"pod_cidr":            func(c *clusterFile, f field) { c.podCIDR = one(c.decoder, f, parseCIDR) },
 	"service_cidr":        func(c *clusterFile, f field) { c.serviceCIDR = one(c.decoder, f, parseCIDR) },

@@ -152,6 +152,9 @@ func (l *Loader) list(problems *problem.List) ([]string, bool) {
 		if !e.IsDir() && IsClusterFile(e.Name()) {
 			files = append(files, file)
 		}
+		if ext := path.Ext(file); ext != ".json" && strings.EqualFold(ext, ".json") {
+			problems.Warnf(problem.Place{File: file}, "this is not read as a group, here or by Matchbox; end its name in .json")
+		}
 		groups = groups || path.Ext(file) == ".json" // Matchbox's, which another package reads
 	}
 	if err == nil && files == nil && !groups {

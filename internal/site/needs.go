@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"io/fs"
 	"slices"
 
@@ -63,7 +64,7 @@ func applyNeeds(in *inputs, c *Cluster, file string, embedded bool) problem.List
 	if c.kubernetes = n.usual != (kubernetesVersion{}); c.kubernetes {
 		version, err := n.choose(c.kubernetesVersion)
 		if err != nil {
-			n.problems.Errorf(keyPlace(in, c, "kubernetes_version"), "kubernetes_version %s: profile %s %v", c.kubernetesVersion, c.Profile, err)
+			n.problems.Errorf(cmp.Or(c.kubernetesVersionAt, c.profileAt), "kubernetes_version %s: profile %s %v", c.kubernetesVersion, c.Profile, err)
 			return n.problems
 		}
 		c.kubernetesVersion = version.String()
@@ -79,20 +80,6 @@ func applyNeeds(in *inputs, c *Cluster, file string, embedded bool) problem.List
 		}
 	}
 	return n.problems
-}
-
-// keyPlace finds a key of a cluster's file, for an error that shows only once
-// the profile is known.
-func keyPlace(in *inputs, c *Cluster, key string) problem.Place {
-	d := &decoder{file: c.Place.File}
-	if root := d.open(in); root != nil {
-		for _, f := range d.fields(root, "a cluster file", lower) {
-			if f.name == key {
-				return d.at(f.key)
-			}
-		}
-	}
-	return c.profileAt
 }
 
 // NeedsKnown reports whether the snapshot's Downloads hold all that c needs. An
