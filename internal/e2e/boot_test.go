@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/rackwake/rackwake/internal/lab"
+	"github.com/rackwake/rackwake/internal/site"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -47,6 +48,25 @@ func TestBrokenConfigShowsOnTheConsoleUntilItIsMended(t *testing.T) {
 	}
 	OK(t, os.WriteFile(filepath.Join(c.server.SiteDir, "groups/snippets/later.bu"), []byte("variant: fcos\nversion: 1.5.0\n"), 0o600))
 	c.awaitLine(ctx, t, "node3", "Linux version")
+}
+
+func TestAMatchboxGroupBootsOnceItsProfileIsThere(t *testing.T) {
+	t.Parallel()
+	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer})
+	const nic, folder = "52:54:00:00:99:99", "/assets/fedora-coreos/" + osVersion + "/x86_64/"
+	dirs := site.Dirs{Data: c.server.SiteDir}
+	Write(t, dirs, Files{"groups/one.json": `{"profile": "p", "selector": {"mac": "` + nic + `", "arch": "i386"}}`})
+	c.countEvents(ctx, t, nic) // a command has the server look at its files
+	config, err := lab.Machine{Name: "guest", MAC: nic}.VM(lab.BIOS, c.accel)
+	OK(t, err)
+	c.vms["guest"], err = c.lab.Boot(ctx, config)
+	OK(t, err)
+
+	Contains(t, c.awaitLine(ctx, t, "guest", "Rackwake cannot start this machine:"), "groups/one.json:1:")
+	Write(t, dirs, Files{"profiles/p.json": `{"boot": {"kernel": "` + folder + `kernel", "initrd": ["--name main ` + folder + `initramfs.img"],
+		"args": ["initrd=main", "console=ttyS0", "nic=${mac:hexhyp}"]}}`})
+	Contains(t, c.awaitLine(ctx, t, "guest", "Command line:"), "nic=52-54-00-00-99-99")
+	Equal(t, "its script is in the timeline", c.countEvents(ctx, t, nic)["script"] > 0, true)
 }
 
 func TestAcceleratorProbe(t *testing.T) {
