@@ -68,8 +68,7 @@ func (a Accelerator) qemuArgs() []string {
 		// Emulating the vector units of "max" nearly doubles the time of a boot.
 		cpu = "qemu64"
 	}
-	return []string{
-		"-machine", "q35", "-accel", string(a), "-cpu", cpu,
-		"-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio",
-	}
+	return append([]string{"-machine", "q35", "-accel", string(a), "-cpu", cpu}, bareArgs...)
 }
+
+var bareArgs = []string{"-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio"}

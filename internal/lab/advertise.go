@@ -20,7 +20,7 @@ const (
 // answerSolicitations tells whoever looks for an IPv6 router that there is nothing
 // to configure. Without an answer, iPXE from 2019 idles for 13 s at each netboot.
 // It uses a packet socket, so that the host needs no IPv6.
-func (l *Lab) answerSolicitations() error {
+func (l *Lab) answerSolicitations(bridge string) error {
 	protocol := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_IPV6))
 	allNodes := &unix.SockaddrLinklayer{Protocol: protocol, Halen: 6, Addr: [8]byte{0x33, 0x33, 0, 0, 0, 1}}
 	var fd int
@@ -37,7 +37,7 @@ func (l *Lab) answerSolicitations() error {
 		return fmt.Errorf("listening for router solicitations: %w", err)
 	}
 	socket := os.NewFile(uintptr(fd), "router advertisements")
-	l.advertiser = socket
+	l.advertisers = append(l.advertisers, socket)
 	conn, err := socket.SyscallConn()
 	if err != nil {
 		return err

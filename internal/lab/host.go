@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 )
 
 const qemu = "qemu-system-x86_64"
@@ -25,20 +24,8 @@ func CheckHost() error {
 	if _, err := exec.LookPath(qemu); err != nil {
 		problems = append(problems, fmt.Errorf("there is no %s: install qemu-system-x86", qemu))
 	}
-	if _, _, err := findOVMF(); err != nil {
+	if _, _, err := boards[UEFI].flash(); err != nil {
 		problems = append(problems, err)
 	}
 	return errors.Join(problems...)
-}
-
-// findOVMF returns the paths of UEFI firmware and of its blank variable store.
-func findOVMF() (code, vars string, err error) {
-	const dir = "/usr/share/OVMF"
-	for _, size := range []string{"_4M", ""} {
-		code = filepath.Join(dir, "OVMF_CODE"+size+".fd")
-		if _, err := os.Stat(code); err == nil {
-			return code, filepath.Join(dir, "OVMF_VARS"+size+".fd"), nil
-		}
-	}
-	return "", "", fmt.Errorf("there is no UEFI firmware in %s: install ovmf", dir)
 }

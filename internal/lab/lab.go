@@ -26,13 +26,14 @@ const pollInterval = 500 * time.Millisecond
 
 // Lab is a private network and everything that runs on it.
 type Lab struct {
-	dir        *workDir
-	logDir     string
-	net        *namespace // holds the bridge, the server and the taps
-	namespaces []*namespace
-	processes  []*process
-	vms        []*VM
-	advertiser *os.File // the socket of answerSolicitations
+	dir         *workDir
+	logDir      string
+	net         *namespace // holds the bridge, the server and the taps
+	namespaces  []*namespace
+	processes   []*process
+	vms         []*VM
+	segments    []*Segment
+	advertisers []*os.File // the sockets of answerSolicitations
 }
 
 // New makes an empty network. Logs and serial consoles are written to logDir;
@@ -60,8 +61,8 @@ func (l *Lab) Close() error {
 	for _, p := range slices.Backward(l.processes) {
 		p.kill()
 	}
-	if l.advertiser != nil {
-		_ = l.advertiser.Close() // It holds nothing that could be lost.
+	for _, socket := range l.advertisers {
+		_ = socket.Close() // It holds nothing that could be lost.
 	}
 	for _, ns := range l.namespaces {
 		ns.close()

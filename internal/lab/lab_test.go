@@ -86,7 +86,7 @@ const ownerVariable = "LAB_TEST_OWNER"
 // end of stdin.
 func ownLab(t *testing.T, l *Lab) {
 	t.Helper()
-	testkit.OK(t, l.startRouter(t.Context()))
+	testkit.OK(t, l.StartRouter(t.Context()))
 	vm, err := l.Boot(t.Context(), VMConfig{Name: "node", MAC: net.HardwareAddr{2, 0, 0, 0, 0, 1}, Firmware: UEFI, Accelerator: TCG})
 	testkit.OK(t, err)
 	fmt.Println(l.dir.path, l.processes[0].cmd.Process.Pid, vm.process.cmd.Process.Pid)

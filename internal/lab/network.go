@@ -44,7 +44,7 @@ func (l *Lab) buildNetwork(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	return l.answerSolicitations()
+	return l.answerSolicitations(bridge)
 }
 
 // DialContext connects from inside the lab. The address must be numeric.

@@ -11,12 +11,11 @@ import (
 // nicSlot is the NIC's place on the PCI bus, by which a UEFI boot entry names it.
 const nicSlot = 2
 
-// putPXEFirst does to OVMF's blank variable store what an operator does in a
+// putPXEFirst does to OVMF's variable store what an operator does in a
 // firmware's set-up: it puts PXE over IPv4 first, and leaves the rest to follow,
 // disks foremost. QEMU's bootindex would put all four kinds of network boot before
 // the disk, and each that gets no answer takes a minute.
 func putPXEFirst(store []byte, mac net.HardwareAddr) error {
-	const firstVariable = 0x64 // past the headers of the volume and of the store
 	path := slices.Concat(
 		pathNode(2, 1, 8, 0xd0, 0x41, 0x03, 0x0a),                               // the PCI root
 		pathNode(1, 1, 2, 0, nicSlot),                                           // function and slot
@@ -28,10 +27,24 @@ func putPXEFirst(store []byte, mac net.HardwareAddr) error {
 	entry := slices.Concat(binary.LittleEndian.AppendUint16(active, uint16(len(path))), ucs2("PXE"), path)
 	variables := slices.Concat(globalVariable("Boot0100", entry), globalVariable("BootOrder", []byte{0x00, 0x01}))
 
-	if !bytes.HasPrefix(store[min(firstVariable, len(store)):], bytes.Repeat([]byte{0xff}, len(variables))) {
-		return errors.New("OVMF's variable store is not blank: reinstall ovmf")
+	// The store for Secure Boot comes with its keys, and with a boot order to strike out.
+	const (
+		firstVariable = 0x64 // past the headers of the volume and of the store
+		headerSize    = 60
+		deleted       = 0x3c
+	)
+	free := store[min(firstVariable, len(store)):]
+	for len(free) > headerSize && bytes.HasPrefix(free, []byte{0xaa, 0x55}) {
+		if bytes.HasPrefix(free[headerSize:], ucs2("BootOrder")) {
+			free[2] = deleted
+		}
+		size := headerSize + int(binary.LittleEndian.Uint32(free[36:])+binary.LittleEndian.Uint32(free[40:]))
+		free = free[min(size+-size&3, len(free)):]
 	}
-	copy(store[firstVariable:], variables)
+	if !bytes.HasPrefix(free, bytes.Repeat([]byte{0xff}, len(variables))) {
+		return errors.New("OVMF's variable store has no room: reinstall ovmf")
+	}
+	copy(free, variables)
 	return nil
 }
 

@@ -8,35 +8,38 @@ import (
 	"strings"
 )
 
-// startRouter plugs somebody else's DHCP server into the bridge: a dnsmasq that
-// leases addresses and knows nothing of PXE. It has a namespace of its own
-// because Rackwake needs port 67 too.
-func (l *Lab) startRouter(ctx context.Context) error {
+// StartRouter plugs somebody else's DHCP server into the bridge: a dnsmasq that leases
+// addresses, and knows of PXE only what the options tell it. It has a namespace of its
+// own because Rackwake needs port 67 too. In proxy mode Serve calls it.
+func (l *Lab) StartRouter(ctx context.Context, options ...string) error {
+	router, err := l.AddHost(ctx, routerAddress)
+	if err != nil {
+		return err
+	}
+	options = append(options, "--interface=eth0", "--no-ping", "--dhcp-range="+PoolFirst+","+PoolLast+",1h")
+	for _, s := range l.segments {
+		if !s.relayed {
+			continue
+		}
+		if err := router.ns.ip(ctx, "route add "+s.cidr()+" via "+relayAddress); err != nil {
+			return err
+		}
+		options = append(options, fmt.Sprintf("--dhcp-range=set:far,%[1]s100,%[1]s200,255.255.255.0,1h", s.Net), "--dhcp-option=tag:far,option:router,"+s.Net+"1")
+	}
+	return l.startDnsmasq(ctx, router.ns, "dnsmasq", options...)
+}
+
+func (l *Lab) startDnsmasq(ctx context.Context, ns *namespace, name string, options ...string) error {
 	if _, err := exec.LookPath("dnsmasq"); err != nil {
-		return fmt.Errorf("proxy mode needs another DHCP server: install dnsmasq-base: %w", err)
+		return fmt.Errorf("another DHCP server or a relay needs dnsmasq: install dnsmasq-base: %w", err)
 	}
-	ns, err := l.addNamespace()
-	if err != nil {
-		return err
-	}
-	err = l.net.ip(ctx,
-		fmt.Sprintf("link add router type veth peer name eth0 netns %d", ns.threadID),
-		"link set router master "+bridge+" up")
-	if err != nil {
-		return err
-	}
-	if err := ns.ip(ctx, "address add "+routerAddress+prefixLength+" dev eth0", "link set eth0 up"); err != nil {
-		return err
-	}
-	p, err := l.spawn(ns, "dnsmasq", exec.Command("dnsmasq",
+	p, err := l.spawn(ns, name, exec.Command("dnsmasq", append(options,
 		"--no-daemon", // which also keeps it root, as namespace.start requires
-		"--conf-file=/dev/null", "--port=0", "--interface=eth0", "--no-ping",
-		"--dhcp-range="+PoolFirst+","+PoolLast+",1h",
-		"--dhcp-leasefile="+filepath.Join(l.dir.path, "dnsmasq.leases")))
+		"--conf-file=/dev/null", "--port=0", "--dhcp-leasefile="+filepath.Join(l.dir.path, name+".leases"))...))
 	if err != nil {
 		return err
 	}
-	return l.Until(ctx, "dnsmasq to start", func() (bool, error) {
+	return l.Until(ctx, name+" to start", func() (bool, error) {
 		log, err := p.readLog()
 		return strings.Contains(log, "started"), err
 	})

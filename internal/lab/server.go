@@ -28,6 +28,8 @@ const (
 	DHCPServer DHCPMode = "server"
 	// DHCPProxy adds a dnsmasq to the lab to lease them.
 	DHCPProxy DHCPMode = "proxy"
+	// DHCPOff leaves all of DHCP to the caller's StartRouter.
+	DHCPOff DHCPMode = "off"
 )
 
 // ServerConfig says what to serve.
@@ -63,18 +65,23 @@ func (l *Lab) Serve(ctx context.Context, config ServerConfig) (*Server, error) {
 		SiteDir:  filepath.Join(l.dir.path, "site"),
 	}
 	assetsDir := filepath.Join(l.dir.path, "assets")
-	if err := copySite(config.Site, s.SiteDir, config.DHCP); err != nil {
+	if err := l.copySite(config.Site, s.SiteDir, config.DHCP); err != nil {
 		return nil, err
 	}
 	if err := copyAssets(config, assetsDir); err != nil {
 		return nil, err
 	}
 	if config.DHCP == DHCPProxy {
-		if err := l.startRouter(ctx); err != nil {
+		if err := l.StartRouter(ctx); err != nil {
 			return nil, err
 		}
 	}
 	s.serve = s.args("serve", "--assets-path", assetsDir, "--interface", bridge, "--dhcp", string(config.DHCP))
+	for _, segment := range l.segments {
+		if !segment.relayed {
+			s.serve = append(s.serve, "--interface", segment.bridge)
+		}
+	}
 	if err := s.Start(ctx); err != nil {
 		return nil, err
 	}

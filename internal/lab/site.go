@@ -11,7 +11,7 @@ import (
 
 // copySite copies the cluster files, with the snippets beside them, and the
 // profiles. The rest of a site describes its real network and its real state.
-func copySite(from, to string, mode DHCPMode) error {
+func (l *Lab) copySite(from, to string, mode DHCPMode) error {
 	if err := os.CopyFS(filepath.Join(to, "groups"), os.DirFS(filepath.Join(from, "groups"))); err != nil {
 		return fmt.Errorf("copying the site %s: %w", from, err)
 	}
@@ -23,6 +23,12 @@ func copySite(from, to string, mode DHCPMode) error {
 		return nil
 	}
 	network := fmt.Sprintf("subnets:\n  - {cidr: %s, range: %s-%s}\n", subnet, PoolFirst, PoolLast)
+	for _, s := range l.segments {
+		network += fmt.Sprintf("  - cidr: %s\n    range: %[2]s100-%[2]s200\n", s.cidr(), s.Net)
+		if s.relayed {
+			network += "    gateway: " + s.Net + "1\n"
+		}
+	}
 	return os.WriteFile(filepath.Join(to, "network.yaml"), []byte(network), 0o600)
 }
 
