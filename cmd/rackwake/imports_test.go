@@ -13,6 +13,7 @@ func TestImportsRunOneWay(t *testing.T) {
 	allowed := map[string]string{
 		"cli":       "admin certs fetch fleet groups keyring kubeconfig ledger matchbox problem pxe render site web yamldoc",
 		"fetch":     "site",
+		"dns":       "fleet",
 		"admin":     "fleet ledger site",
 		"pxe":       "fleet ipxe mac site",
 		"web":       "fleet groups ipxe ledger problem site",
