@@ -11,8 +11,9 @@ import (
 // TestImportsRunOneWay pins which of our packages each may import.
 func TestImportsRunOneWay(t *testing.T) {
 	allowed := map[string]string{
-		"cli":       "admin certs fetch fleet groups keyring kubeconfig ledger matchbox problem pxe render site web yamldoc",
+		"cli":       "admin certs dns export fetch fleet groups keyring kubeconfig ledger matchbox problem pxe render site web yamldoc",
 		"fetch":     "site",
+		"export":    "mac pxe site",
 		"dns":       "fleet",
 		"admin":     "fleet ledger site",
 		"pxe":       "fleet ipxe mac site",

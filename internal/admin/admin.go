@@ -5,6 +5,7 @@ package admin
 import (
 	"encoding/json"
 	"net/http"
+	"net/netip"
 	"time"
 
 	"github.com/rackwake/rackwake/internal/fleet"
@@ -27,6 +28,7 @@ const (
 	Cancel      Call[fleet.Selection, []fleet.Change]  = "/v1/cancel"
 	Forget      Call[fleet.Selection, []fleet.Change]  = "/v1/forget"
 	Kubeconfig  Call[string, fleet.Kubeconfig]         = "/v1/kubeconfig"
+	Addresses   Call[struct{}, map[string]netip.Addr]  = "/v1/addresses"
 	Backup      Call[struct{}, []byte]                 = "/v1/backup"
 	SetToken    Call[TokenRequest, struct{}]           = "/v1/token"
 )
@@ -68,6 +70,7 @@ func Handler(f *fleet.Fleet) http.Handler {
 	Cancel.handle(a, f.Cancel)
 	Forget.handle(a, f.Forget)
 	Kubeconfig.handle(a, f.Kubeconfig)
+	Addresses.handle(a, func(struct{}) (map[string]netip.Addr, error) { return f.Addresses() })
 	Backup.handle(a, func(struct{}) ([]byte, error) { return f.Backup() })
 	SetToken.handle(a, func(r TokenRequest) (struct{}, error) {
 		return struct{}{}, f.SetToken(r.Cluster, r.Role, r.Publication)

@@ -30,6 +30,7 @@ type commands struct {
 	Fetch   fetchCommand   `cmd:"" group:"Files" help:"Download and verify the OS and the Kubernetes that the site pins."`
 	Render  renderCommand  `cmd:"" group:"Files" help:"Print a machine's Ignition, its boot script or one of its files."`
 	Explain explainCommand `cmd:"" group:"Files" help:"Say what a machine would get now, and why."`
+	Export  exportCommand  `cmd:"" group:"Files" help:"Print the machines for another program: a DHCP server, /etc/hosts, SSH or Ansible."`
 	Certs   certsCommand   `cmd:"" group:"Files" help:"Make the CA and certificates for Matchbox's gRPC API. Overwrites nothing."`
 
 	Serve       serveCommand       `cmd:"" group:"Server" help:"Answer machines: HTTP, the join listener, and with --interface DHCP and TFTP."`
