@@ -9,7 +9,7 @@ shopt -s inherit_errexit
 scripts=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/rackwake
 
-# The release that the stand-in guest and the newer iPXE come from: Debian 13.
+# The release that the stand-in guest and the newer loaders come from: Debian 13.
 debian_suite=trixie
 
 say() { echo "==> $*" >&2; }

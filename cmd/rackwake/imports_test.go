@@ -11,14 +11,14 @@ import (
 // TestImportsRunOneWay pins which of our packages each may import.
 func TestImportsRunOneWay(t *testing.T) {
 	allowed := map[string]string{
-		"cli":       "admin certs dns export fetch fleet groups keyring kubeconfig ledger matchbox problem pxe render site web yamldoc",
+		"cli":       "admin certs dns export fetch fleet groups grub keyring kubeconfig ledger matchbox problem pxe render site web yamldoc",
 		"fetch":     "site",
 		"export":    "mac pxe site",
 		"dns":       "fleet",
 		"admin":     "fleet ledger site",
-		"pxe":       "fleet ipxe mac site",
+		"pxe":       "fleet groups grub ipxe mac site",
 		"web":       "fleet groups ipxe ledger problem site",
-		"fleet":     "durable groups ipxe keyring ledger mac problem render site",
+		"fleet":     "durable groups grub ipxe keyring ledger mac problem render site",
 		"site":      "ipxe mac problem profiles render terraform yamldoc",
 		"terraform": "problem yamldoc",
 		"render":    "problem yamldoc",
@@ -27,6 +27,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"matchbox":  "fleet groups rpcpb",
 		"ledger":    "mac",
 		"ipxe":      "mac",
+		"grub":      "ipxe",
 		"yamldoc":   "problem",
 		"testkit":   "fleet render site",
 	}

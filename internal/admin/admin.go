@@ -19,6 +19,7 @@ type Call[In, Out any] string
 // The calls.
 const (
 	Status      Call[fleet.Selection, fleet.Status]    = "/v1/status"
+	Strangers   Call[struct{}, []fleet.Stranger]       = "/v1/strangers"
 	Events      Call[EventsRequest, []ledger.Event]    = "/v1/events"
 	Explain     Call[string, []fleet.Fact]             = "/v1/explain"
 	Approve     Call[ApproveRequest, []fleet.Approval] = "/v1/approve"
@@ -61,6 +62,7 @@ type api struct {
 func Handler(f *fleet.Fleet) http.Handler {
 	a := api{http.NewServeMux(), f}
 	Status.handle(a, f.Status)
+	Strangers.handle(a, func(struct{}) ([]fleet.Stranger, error) { return f.Strangers(), nil })
 	Explain.handle(a, f.Explain)
 	Events.handle(a, func(r EventsRequest) ([]ledger.Event, error) { return f.Events(r.Selection, r.Since) })
 	Approve.handle(a, func(r ApproveRequest) ([]fleet.Approval, error) { return f.Approve(r.Selection, r.Fingerprint) })

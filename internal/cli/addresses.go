@@ -4,18 +4,20 @@ import (
 	"cmp"
 	"net"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/pxe"
 	"github.com/rackwake/rackwake/internal/site"
 )
 
 // addresses are the flags that decide the URLs in a machine's script and config.
 type addresses struct {
-	Interface string `placeholder:"NAME" help:"The interface that machines are on. Addresses then default to its own."`
-	Address   string `placeholder:"HOST:PORT" help:"The HTTP listener. Default: 127.0.0.1:8080."`
-	Advertise string `placeholder:"HOST" help:"The name or address by which machines reach this server. Default: that of --address."`
+	Interfaces []string `name:"interface" placeholder:"NAME" help:"An interface that machines are on; repeat it for more. Addresses then default to its own."`
+	Address    string   `placeholder:"HOST:PORT" help:"The HTTP listener. Default: 127.0.0.1:8080."`
+	Advertise  string   `placeholder:"HOST" help:"The name or address by which machines reach this server. Default: that of --address."`
 }
 
 type hostPort struct {
@@ -58,7 +60,42 @@ func parseHostPort(flag, text string, otherwise hostPort) (hostPort, error) {
 	return hostPort{host, uint16(port)}, nil
 }
 
+// interfaces returns each name once. An empty variable names none.
+func (a addresses) interfaces() (names []string) {
+	for _, name := range a.Interfaces {
+		if name = strings.TrimSpace(name); name != "" && !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// resolveAll returns the endpoints of each interface, or the one set that there is without any.
+func (a addresses) resolveAll(joinAddress string) ([]endpoints, error) {
+	names := a.interfaces()
+	if names == nil {
+		names = []string{""}
+	}
+	all := make([]endpoints, len(names))
+	for i, name := range names {
+		var err error
+		if all[i], err = a.resolveOn(name, joinAddress); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+// resolve returns the endpoints of the first interface.
 func (a addresses) resolve(joinAddress string) (endpoints, error) {
+	all, err := a.resolveAll(joinAddress)
+	if err != nil {
+		return endpoints{}, err
+	}
+	return all[0], nil
+}
+
+func (a addresses) resolveOn(iface, joinAddress string) (endpoints, error) {
 	var at endpoints
 	var err error
 	if a.Advertise != "" {
@@ -69,9 +106,9 @@ func (a addresses) resolve(joinAddress string) (endpoints, error) {
 	if at.boot, err = parseHostPort("--address", a.Address, hostPort{"127.0.0.1", 8080}); err != nil {
 		return at, err
 	}
-	if a.Interface != "" {
+	if iface != "" {
 		prefer, _ := netip.ParseAddr(cmp.Or(at.advertise, at.boot.host)) // zero for a name
-		if at.link, err = pxe.FindLink(a.Interface, prefer); err != nil {
+		if at.link, err = pxe.FindLink(iface, prefer); err != nil {
 			return at, err
 		}
 		if at.fallback = at.link.Prefix.Addr().String(); a.Address == "" {
@@ -88,8 +125,8 @@ func (a addresses) resolve(joinAddress string) (endpoints, error) {
 		return at, usagef("--address %s listens everywhere, so say how machines reach this server with --advertise or --interface", at.boot)
 	}
 	for _, listener := range []hostPort{at.boot, at.join} {
-		if addr, _ := netip.ParseAddr(at.host(listener)); addr.IsLoopback() && a.Interface != "" && !at.link.Prefix.Addr().IsLoopback() {
-			return at, usagef("machines on %s cannot reach %s; leave the address out, and the interface's own is used", a.Interface, addr)
+		if addr, _ := netip.ParseAddr(at.host(listener)); addr.IsLoopback() && iface != "" && !at.link.Prefix.Addr().IsLoopback() {
+			return at, usagef("machines on %s cannot reach %s; leave the address out, and the interface's own is used", iface, addr)
 		}
 	}
 	return at, nil
@@ -105,4 +142,8 @@ func (at endpoints) host(listener hostPort) string {
 
 func (at endpoints) url(scheme string, listener hostPort) string {
 	return scheme + "://" + hostPort{at.host(listener), listener.port}.String()
+}
+
+func (at endpoints) front() fleet.Front {
+	return fleet.Front{BootURL: at.url("http", at.boot), JoinURL: at.url("https", at.join)}
 }

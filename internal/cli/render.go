@@ -8,6 +8,7 @@ import (
 
 	"github.com/rackwake/rackwake/internal/admin"
 	"github.com/rackwake/rackwake/internal/groups"
+	"github.com/rackwake/rackwake/internal/grub"
 	"github.com/rackwake/rackwake/internal/render"
 	"github.com/rackwake/rackwake/internal/site"
 )
@@ -15,6 +16,7 @@ import (
 type renderCommand struct {
 	Machine   string    `arg:"" help:"A name, a domain or a MAC. For a group, also a query such as 'uuid=U&os=installed'."`
 	IPXE      bool      `name:"ipxe" xor:"what,whose" help:"Print the script that boots its live system."`
+	GRUB      bool      `name:"grub" xor:"what,whose" help:"Print the same for GRUB."`
 	Installer bool      `xor:"whose" help:"Print the Ignition of the live system that installs it, or with --file a file of that."`
 	File      string    `xor:"what" placeholder:"PATH" help:"Print one file as it will be on the machine."`
 	Addresses addresses `embed:""`
@@ -48,14 +50,16 @@ func (c renderCommand) Run(ctx context.Context, e *env) error {
 
 func (c renderCommand) print(m *site.Machine) ([]byte, error) {
 	config := m.Ignition()
-	if c.IPXE || c.Installer {
+	if c.IPXE || c.GRUB || c.Installer {
 		at, err := c.Addresses.resolve("")
 		if err != nil {
 			return nil, err
 		}
 		server := at.url("http", at.boot)
 		if c.IPXE {
-			return m.BootScript(server, m.MACs[0]), nil
+			return m.Live(server, m.MACs[0]).Script(), nil
+		} else if c.GRUB {
+			return grub.Live(m.Live(server, m.MACs[0])), nil
 		}
 		config = m.Installer(server, m.MACs[0])
 	}
@@ -68,6 +72,8 @@ func (c renderCommand) printGroup(s subject) ([]byte, error) {
 		return nil, fmt.Errorf("this machine is one of %s, so it has no installer; leave out --installer", s.match.File())
 	case c.IPXE:
 		return s.match.Answer(groups.IPXE, s.query)
+	case c.GRUB:
+		return s.match.Answer(groups.GRUB, s.query)
 	}
 	config, err := s.match.Answer(groups.Ignition, s.query)
 	if err != nil {

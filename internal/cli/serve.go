@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"os/signal"
 	"syscall"
@@ -35,8 +36,8 @@ type serveCommand struct {
 // sockets are all bound before any is served, so that a server which cannot do its
 // whole job does none of it.
 type sockets struct {
-	pxe        *pxe.Sockets // nil without --interface
-	boot, join net.Listener
+	pxe        []*pxe.Sockets
+	boot, join listeners
 	rpc        rpcListener
 }
 
@@ -47,7 +48,7 @@ func (c serveCommand) Run(ctx context.Context, e *env) error {
 	if err != nil {
 		return err
 	}
-	at, err := c.Addresses.resolve(c.JoinAddress)
+	all, err := c.Addresses.resolveAll(c.JoinAddress)
 	if err != nil {
 		return err
 	}
@@ -58,28 +59,32 @@ func (c serveCommand) Run(ctx context.Context, e *env) error {
 	if err != nil {
 		return err
 	}
-	s, err := bind(ctx, &at, mode)
+	s, err := bind(ctx, all, pxe.Config{Mode: mode})
 	defer s.close()
 	if err != nil {
 		return err
 	}
 
 	log := slog.New(slog.NewTextHandler(e.stderr, nil))
-	f, err := fleet.Open(fleet.Config{Dirs: e.dirs, BootURL: at.url("http", at.boot), JoinURL: at.url("https", at.join), Signer: signer, Now: time.Now, Log: log})
+	first, fronts := all[0].front(), map[netip.Addr]fleet.Front{}
+	for _, at := range all[1:] {
+		fronts[at.link.Prefix.Addr()] = at.front()
+	}
+	f, err := fleet.Open(fleet.Config{Dirs: e.dirs, BootURL: first.BootURL, JoinURL: first.JoinURL, Fronts: fronts, Signer: signer, Now: time.Now, Log: log})
 	if err != nil {
 		return err
 	}
 	if s.rpc, err = c.Matchbox.listenRPC(ctx, f); err == nil {
-		err = s.serve(ctx, f, at, mode)
+		err = s.serve(ctx, f, all, mode)
 	}
 	return errors.Join(err, f.Close())
 }
 
 func (c serveCommand) mode() (pxe.Mode, error) {
 	switch {
-	case c.Addresses.Interface == "" && c.DHCP != nil && *c.DHCP != pxe.Off:
+	case c.Addresses.interfaces() == nil && c.DHCP != nil && *c.DHCP != pxe.Off:
 		return "", usagef("--dhcp %s needs --interface, to say which network to answer on", *c.DHCP)
-	case c.Addresses.Interface == "":
+	case c.Addresses.interfaces() == nil:
 		return pxe.Off, nil
 	case c.DHCP == nil:
 		return pxe.Proxy, nil
@@ -88,24 +93,40 @@ func (c serveCommand) mode() (pxe.Mode, error) {
 }
 
 // bind opens the network's sockets, and fills in the ports that were given as 0.
-func bind(ctx context.Context, at *endpoints, mode pxe.Mode) (s sockets, err error) {
-	if at.link.Name != "" {
-		if s.pxe, err = pxe.Listen(at.link, mode); err != nil {
+func bind(ctx context.Context, all []endpoints, config pxe.Config) (sockets, error) {
+	s := sockets{boot: listeners{}, join: listeners{}}
+	for i := range all {
+		at := &all[i]
+		if at.link.Name != "" {
+			udp, err := pxe.Listen(at.link, config)
+			if err != nil {
+				return s, err
+			}
+			s.pxe = append(s.pxe, udp)
+		}
+		if err := s.boot.add(ctx, "--address", &at.boot); err != nil {
+			return s, err
+		}
+		if err := s.join.add(ctx, "--join-address", &at.join); err != nil {
 			return s, err
 		}
 	}
-	if s.boot, err = at.boot.listen(ctx, "--address"); err == nil {
-		s.join, err = at.join.listen(ctx, "--join-address")
-	}
-	return s, err
+	return s, nil
 }
 
-func (h *hostPort) listen(ctx context.Context, flag string) (net.Listener, error) {
-	listener, err := listenTCP(ctx, flag, h.String())
-	if err == nil {
-		h.port = listener.Addr().(*net.TCPAddr).AddrPort().Port()
+// listeners are by the address that was asked for, which interfaces may share.
+type listeners map[hostPort]net.Listener
+
+func (l listeners) add(ctx context.Context, flag string, h *hostPort) error {
+	if l[*h] == nil {
+		listener, err := listenTCP(ctx, flag, h.String())
+		if err != nil {
+			return err
+		}
+		l[*h] = listener
 	}
-	return listener, err
+	h.port = l[*h].Addr().(*net.TCPAddr).AddrPort().Port()
+	return nil
 }
 
 func listenTCP(ctx context.Context, flag, address string) (net.Listener, error) {
@@ -119,23 +140,25 @@ func listenTCP(ctx context.Context, flag, address string) (net.Listener, error) 
 }
 
 func (s sockets) close() {
-	if s.pxe != nil {
-		s.pxe.Close()
+	for _, udp := range s.pxe {
+		udp.Close()
 	}
-	for _, listener := range []net.Listener{s.boot, s.join} {
-		if listener != nil {
+	for _, some := range []listeners{s.boot, s.join} {
+		for _, listener := range some {
 			listener.Close()
 		}
 	}
 }
 
-func (s sockets) serve(ctx context.Context, f *fleet.Fleet, at endpoints, mode pxe.Mode) error {
+func (s sockets) serve(ctx context.Context, f *fleet.Fleet, all []endpoints, mode pxe.Mode) error {
 	if err := checkStateIsHidden(f.Dirs); err != nil {
 		return err
 	}
-	hosts := []string{at.host(at.join)}
-	if !at.join.everywhere() {
-		hosts = append(hosts, at.join.host)
+	var hosts []string
+	for _, at := range all {
+		if hosts = append(hosts, at.host(at.join)); !at.join.everywhere() {
+			hosts = append(hosts, at.join.host)
+		}
 	}
 	certificate, err := f.Keys.Certificate(hosts...)
 	if err != nil {
@@ -147,21 +170,26 @@ func (s sockets) serve(ctx context.Context, f *fleet.Fleet, at endpoints, mode p
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
-	for listener, handler := range map[net.Listener]http.Handler{
-		s.boot:                       web.Boot(f),
-		operators:                    admin.Handler(f),
-		withTLS(s.join, certificate): web.Join(f),
-	} {
+	handlers := map[net.Listener]http.Handler{operators: admin.Handler(f)}
+	for _, listener := range s.boot {
+		handlers[listener] = pxe.WithLoaders(f, web.Boot(f))
+	}
+	for _, listener := range s.join {
+		handlers[withTLS(listener, certificate)] = web.Join(f)
+	}
+	for listener, handler := range handlers {
 		group.Go(func() error { return serveHTTP(ctx, listener, handler, f.Log) })
 	}
-	if s.pxe != nil {
-		group.Go(func() error { return s.pxe.Serve(ctx, f) })
+	for _, udp := range s.pxe {
+		group.Go(func() error { return udp.Serve(ctx, f) })
 	}
 	group.Go(func() error { return s.rpc.serve(ctx) })
 	// Not in the group: loading a very large site must not hold up the shutdown.
 	go f.Watch(ctx)
 
-	f.Log.Info("serving", "http", f.BootURL, "join", f.JoinURL, "interface", at.link.Name, "dhcp", mode, "rpc", s.rpc.address())
+	for _, at := range all {
+		f.Log.Info("serving", "http", at.front().BootURL, "join", at.front().JoinURL, "interface", at.link.Name, "dhcp", mode, "rpc", s.rpc.address())
+	}
 	err = group.Wait()
 	f.Log.Info("stopped")
 	return err

@@ -23,26 +23,37 @@ type statusCommand struct {
 	Machines machines `embed:""`
 	JSON     bool     `name:"json" help:"Print a JSON array."`
 	Watch    bool     `help:"Print it again each time that it changes."`
+	Unknown  bool     `help:"List the unlisted machines that have tried to netboot, each with an entry to paste."`
 }
 
 func (c statusCommand) Run(ctx context.Context, e *env) error {
-	var shown fleet.Status
-	for ; ; time.Sleep(pollInterval) {
-		status, err := admin.Status.Do(ctx, e.server, c.Machines.selection())
-		if err != nil {
-			return err
-		}
-		if reflect.DeepEqual(status, shown) {
-			continue
-		}
-		shown = status
-		e.report(status.Errors)
+	if !c.Unknown {
+		return watch(ctx, e, c.Watch, admin.Status, c.Machines.selection(), func(status fleet.Status) error {
+			if e.report(status.Errors); c.JSON {
+				return json.NewEncoder(e.stdout).Encode(status.Rows)
+			}
+			return printTable(e.stdout, status.Rows)
+		})
+	}
+	if len(c.Machines.Names) > 0 || c.Machines.Role != "" {
+		return usagef("--unknown lists machines that have no name or role yet; leave those out")
+	}
+	return watch(ctx, e, c.Watch, admin.Strangers, struct{}{}, func(strangers []fleet.Stranger) error {
 		if c.JSON {
-			err = json.NewEncoder(e.stdout).Encode(status.Rows)
-		} else {
-			err = printTable(e.stdout, status.Rows)
+			return json.NewEncoder(e.stdout).Encode(strangers)
 		}
-		if err != nil || !c.Watch {
+		return printStrangers(e.stdout, strangers)
+	})
+}
+
+// watch shows the answer to a call, and if again is true, each change of it.
+func watch[In, Out any](ctx context.Context, e *env, again bool, call admin.Call[In, Out], in In, show func(Out) error) error {
+	for shown := (*Out)(nil); ; time.Sleep(pollInterval) {
+		out, err := call.Do(ctx, e.server, in)
+		if err == nil && !reflect.DeepEqual(&out, shown) {
+			shown, err = &out, show(out)
+		}
+		if err != nil || !again {
 			return err
 		}
 	}

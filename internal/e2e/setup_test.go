@@ -25,7 +25,8 @@ const (
 type inputs struct {
 	bin     string // holds rackwake and demo
 	guest   string
-	loaders string // Debian 13's iPXE
+	loaders string // Debian 13's iPXE, shim and GRUB
+	arm64   string // the stand-in for that architecture
 }
 
 // requireInputs skips the test on a host that cannot run it, except in CI.
@@ -39,7 +40,7 @@ func requireInputs(t *testing.T) inputs {
 		}
 		return path
 	}
-	in := inputs{bin: folder("RACKWAKE_TEST_BIN"), guest: folder("RACKWAKE_TEST_GUEST"), loaders: folder("RACKWAKE_TEST_LOADERS")}
+	in := inputs{bin: folder("RACKWAKE_TEST_BIN"), guest: folder("RACKWAKE_TEST_GUEST"), loaders: folder("RACKWAKE_TEST_LOADERS"), arm64: folder("RACKWAKE_TEST_ARM64")}
 	Require(t, problem)
 	return in
 }
@@ -47,10 +48,13 @@ func requireInputs(t *testing.T) inputs {
 // scenario is one way to serve testdata/cluster.yaml.tmpl.
 type scenario struct {
 	DHCP         lab.DHCPMode
-	NewIPXE      bool   // serve Debian 13's iPXE in place of the host's
+	NewIPXE      bool   // serve Debian 13's loaders in place of the host's
 	FixedIP      string // node2's
 	ExtraSnippet string // node3's
+	Keys         string // more of node3's entry
 	Install      bool   // serve testdata/install.yaml.tmpl instead
+	// Wire adds to the network before the server starts.
+	Wire func(context.Context, *lab.Lab) error
 }
 
 // OSVersion is for the template.
@@ -91,6 +95,13 @@ func serve(t *testing.T, s scenario) (context.Context, *cluster) {
 	if s.NewIPXE {
 		config.Loaders = in.loaders
 	}
+	if strings.Contains(s.Keys, "aarch64") {
+		config.Assets = t.TempDir()
+		OK(t, os.CopyFS(filepath.Join(config.Assets, "fedora-coreos", osVersion, "aarch64"), os.DirFS(in.arm64)))
+	}
+	if s.Wire != nil {
+		OK(t, s.Wire(ctx, l))
+	}
 	server, err := l.Serve(ctx, config)
 	OK(t, err)
 	accel, reason := lab.ChooseAccelerator(ctx, in.guest)
@@ -127,10 +138,13 @@ func (c *cluster) machine(ctx context.Context, t *testing.T, name string) lab.Ma
 	return lab.Machine{}
 }
 
-func (c *cluster) boot(ctx context.Context, t *testing.T, name string, firmware lab.Firmware) {
+func (c *cluster) boot(ctx context.Context, t *testing.T, name string, firmware lab.Firmware, changes ...func(*lab.VMConfig)) {
 	t.Helper()
 	config, err := c.machine(ctx, t, name).VM(firmware, c.accel)
 	OK(t, err)
+	for _, change := range changes {
+		change(&config)
+	}
 	c.vms[name], err = c.lab.Boot(ctx, config)
 	OK(t, err)
 }

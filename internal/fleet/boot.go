@@ -2,11 +2,9 @@ package fleet
 
 import (
 	"crypto/rand"
-	"net/netip"
 
 	"github.com/coreos/go-semver/semver"
 
-	"github.com/rackwake/rackwake/internal/ipxe"
 	"github.com/rackwake/rackwake/internal/keyring"
 	"github.com/rackwake/rackwake/internal/mac"
 	"github.com/rackwake/rackwake/internal/render"
@@ -32,28 +30,6 @@ func (f *Fleet) asking(nic mac.Addr) (member, error) {
 		err = unlisted(nic)
 	}
 	return m, err
-}
-
-// BootScript returns the iPXE script for the machine that has a NIC.
-func (f *Fleet) BootScript(nic mac.Addr, from netip.Addr) ([]byte, error) {
-	m, err := f.asking(nic)
-	if err != nil {
-		return nil, err
-	}
-	switch m.boots() {
-	case bootsDisk:
-		f.Saw(m.Machine, from, StepDisk, "is sent to its disk")
-		return ipxe.Disk(m.Name), nil
-	case bootsNothing:
-		reason := m.held()
-		f.Saw(m.Machine, from, StepScript, "is held: "+reason)
-		return ipxe.Hold(f.BootURL, "mac="+nic.Hyphens(), reason), nil
-	case bootsInstaller:
-		f.Saw(m.Machine, from, StepScript, "boots the installer")
-	case bootsLive:
-		f.Saw(m.Machine, from, StepScript, "boots the live system")
-	}
-	return m.BootScript(f.BootURL, nic), nil
 }
 
 // A boot is what a machine is given when it netboots.
@@ -94,7 +70,7 @@ func (m member) held() string {
 // Ignition returns the config for the machine that has a NIC, with a ticket if it
 // may still claim. It changes nothing in the ledger. knows is the newest spec that
 // the client reads, or nil.
-func (f *Fleet) Ignition(nic mac.Addr, from netip.Addr, knows *semver.Version) ([]byte, error) {
+func (f *Fleet) Ignition(nic mac.Addr, from Peer, knows *semver.Version) ([]byte, error) {
 	m, err := f.asking(nic)
 	g := m.record.Generation
 	switch {
@@ -109,25 +85,25 @@ func (f *Fleet) Ignition(nic mac.Addr, from netip.Addr, knows *semver.Version) (
 		f.Trouble(m.Machine, ProblemBoot, refusal.Reason)
 		return nil, refusal
 	case g.Claim != nil && !m.rejoins():
-		f.Saw(m.Machine, from, StepIgnition, "without a ticket")
+		f.Saw(m.Machine, from.Addr, StepIgnition, "without a ticket")
 		mend := "rackwake reprovision " + m.Name
 		if m.Role == site.Controller && len(m.Cluster.Controllers()) == 1 {
 			mend += " --new-cluster" // there is no other controller for it to join
 		}
 		f.Trouble(m.Machine, ProblemRebooted, "its config was fetched after its claim; a diskless machine loses its key when it reboots, so run `"+mend+"` and boot it again")
-		return m.Ignition(f.serverFiles()...), nil
+		return m.Ignition(f.serverFiles(from)...), nil
 	}
-	files, err := f.withTicket(m, keyring.Ticket{Scope: keyring.JoinScope, Domain: m.Domain, Digest: m.Digest()})
+	files, err := f.withTicket(m, from, keyring.Ticket{Scope: keyring.JoinScope, Domain: m.Domain, Digest: m.Digest()})
 	if err != nil {
 		return nil, err
 	}
-	f.Saw(m.Machine, from, StepIgnition, "with a ticket")
+	f.Saw(m.Machine, from.Addr, StepIgnition, "with a ticket")
 	return m.Ignition(files...), nil
 }
 
 // Installer returns the config of the live system that installs the machine that has
 // a NIC. It changes nothing in the ledger, and permits no wipe: the guard asks.
-func (f *Fleet) Installer(nic mac.Addr, from netip.Addr) ([]byte, error) {
+func (f *Fleet) Installer(nic mac.Addr, from Peer) ([]byte, error) {
 	m, err := f.asking(nic)
 	switch {
 	case err != nil:
@@ -139,26 +115,26 @@ func (f *Fleet) Installer(nic mac.Addr, from netip.Addr) ([]byte, error) {
 	case m.boots() != bootsInstaller:
 		return nil, refuse(Spent, "no install of %s is due; `rackwake explain %[1]s` says why", m.Name)
 	}
-	files, err := f.withTicket(m, keyring.Ticket{Scope: keyring.InstallScope, Attempt: rand.Text(), NIC: nic.String(), Disk: string(m.Disk)})
+	files, err := f.withTicket(m, from, keyring.Ticket{Scope: keyring.InstallScope, Attempt: rand.Text(), NIC: nic.String(), Disk: string(m.Disk)})
 	if err != nil {
 		return nil, err
 	}
-	f.Saw(m.Machine, from, StepInstaller, "for "+string(m.Disk))
-	return m.Installer(f.BootURL, nic, files...), nil
+	f.Saw(m.Machine, from.Addr, StepInstaller, "for "+string(m.Disk))
+	return m.Installer(f.FrontAt(from.Via).BootURL, nic, files...), nil
 }
 
-func (f *Fleet) serverFiles() []render.File {
+func (f *Fleet) serverFiles(to Peer) []render.File {
 	return []render.File{
-		{Path: render.URLPath, Mode: 0o644, Contents: []byte(f.JoinURL + "\n")},
+		{Path: render.URLPath, Mode: 0o644, Contents: []byte(f.FrontAt(to.Via).JoinURL + "\n")},
 		{Path: render.CAPath, Mode: 0o644, Contents: f.Keys.CA()},
 	}
 }
 
 // withTicket returns the server's files, with t made out to a machine's generation.
-func (f *Fleet) withTicket(m member, t keyring.Ticket) ([]render.File, error) {
+func (f *Fleet) withTicket(m member, to Peer, t keyring.Ticket) ([]render.File, error) {
 	t.Cluster, t.Role = m.Cluster.Name, string(m.Role)
 	t.Record, t.Generation = string(m.record.ID), string(m.record.Generation.ID)
 	t.Expires = f.Now().Add(m.Cluster.TicketTTL)
 	signed, err := f.Keys.Sign(t)
-	return append(f.serverFiles(), render.File{Path: render.TicketPath, Mode: 0o600, Contents: []byte(signed)}), err
+	return append(f.serverFiles(to), render.File{Path: render.TicketPath, Mode: 0o600, Contents: []byte(signed)}), err
 }

@@ -41,6 +41,9 @@ func ExplainEntry(m *site.Machine) []Fact {
 	} else {
 		out.add("installs", "Fedora CoreOS %s on %s, once, from assets/%s", m.Cluster.OSVersion, m.Disk, m.Release().Path())
 	}
+	if m.Loader != "" {
+		out.add("loader", "%s, unless it netboots with iPXE already", m.Loader)
+	}
 	if len(m.KernelArgs) > 0 {
 		out.add("kernel args", "%s", strings.Trim(fmt.Sprint(m.KernelArgs), "[]"))
 	}

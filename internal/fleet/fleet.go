@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"net/netip"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
@@ -16,6 +17,7 @@ import (
 	"github.com/rackwake/rackwake/internal/groups"
 	"github.com/rackwake/rackwake/internal/keyring"
 	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/mac"
 	"github.com/rackwake/rackwake/internal/problem"
 	"github.com/rackwake/rackwake/internal/site"
 )
@@ -26,6 +28,8 @@ type Config struct {
 	// BootURL and JoinURL are the bases by which machines reach the HTTP and the TLS
 	// listener.
 	BootURL, JoinURL string
+	// Fronts has other URLs for machines that reach the server at one of these addresses.
+	Fronts map[netip.Addr]Front
 	// DropIn serves only groups, as Matchbox does. It has no state directory, no ledger
 	// and no keys, so nothing may be called but Answer, Match and what notes a step.
 	DropIn bool
@@ -38,11 +42,12 @@ type Config struct {
 // A Fleet is a site in service. It is safe for concurrent use.
 type Fleet struct {
 	Config
-	Keys   *keyring.Keyring
-	Groups *groups.Store
-	ledger *ledger.Ledger
-	view   atomic.Pointer[view]
-	seen   sightings
+	Keys      *keyring.Keyring
+	Groups    *groups.Store
+	ledger    *ledger.Ledger
+	view      atomic.Pointer[view]
+	seen      sightings
+	strangers strangers
 	// poolStart is where the search for a free address begins. Only ledger updates,
 	// which run one at a time, use it.
 	poolStart poolStarts
@@ -56,7 +61,7 @@ type Fleet struct {
 // Open opens the state directory, making it on a first start, and loads the site.
 // Broken files do not stop it.
 func Open(c Config) (*Fleet, error) {
-	f := &Fleet{Config: c, Groups: groups.Open(c.Dirs, c.Log), poolStart: poolStarts{}}
+	f := &Fleet{Config: c, Groups: groups.Open(c.Dirs, c.Log), poolStart: poolStarts{}, strangers: strangers{byMAC: map[mac.Addr]*Stranger{}}}
 	f.view.Store(&view{Snapshot: &site.Snapshot{}})
 	if c.DropIn {
 		f.loader = site.NewPassingLoader(c.Dirs)

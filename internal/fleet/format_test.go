@@ -43,7 +43,7 @@ func claim(t *testing.T, r *Rig, number int) {
 }
 
 func beginInstall(r *Rig, name, found string) error {
-	config, err := r.Installer(r.Row(name).MAC, netip.Addr{})
+	config, err := r.Installer(r.Row(name).MAC, fleet.Peer{})
 	if err != nil {
 		return err
 	}

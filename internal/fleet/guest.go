@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"errors"
-	"net/netip"
 
 	"github.com/coreos/go-semver/semver"
 
@@ -16,7 +15,7 @@ import (
 type Request struct {
 	Kind  groups.Kind
 	Query groups.Query
-	From  netip.Addr
+	From  Peer
 	// Knows is the newest Ignition spec that the client reads, or nil.
 	Knows *semver.Version
 }
@@ -31,8 +30,8 @@ func (f *Fleet) Answer(r Request) ([]byte, error) {
 		return f.answerGuest(r, nic)
 	case f.DropIn:
 		return f.holdOrRefuse(r, refuse(NotYet, "%s is listed at %s, and only `rackwake serve` boots the machines of cluster files", m.Name, m.Place))
-	case r.Kind == groups.IPXE:
-		return f.BootScript(nic, r.From)
+	case stepOf(r.Kind) == StepScript:
+		return f.bootScript(r, nic)
 	case r.Kind == groups.Ignition:
 		return f.Ignition(nic, r.From, r.Knows)
 	}
@@ -78,21 +77,25 @@ func (f *Fleet) answerGuest(r Request, nic mac.Addr) ([]byte, error) {
 	if f.Site().ByMAC(nic) != nil { // Match has taken a new cluster file into service
 		return f.Answer(r)
 	} else if GroundOf(err) == Unlisted {
+		if labels := r.Query.Labels; stepOf(r.Kind) == StepScript && nic != (mac.Addr{}) {
+			f.SawStranger(Stranger{MAC: nic, Arch: site.ArchOf(labels["arch"]), UUID: labels["uuid"], Serial: labels["serial"]})
+		}
 		return nil, f.nothingFor(nic, err)
 	}
+	f.strangers.forget(nic)
 	var text []byte
 	if err == nil {
 		text, err = match.Answer(r.Kind, r.Query)
 		err = fromGroups(err)
 	}
 
-	m := f.seen.guest(nic, f.At(r.From))
+	m := f.seen.guest(nic, f.At(r.From.Addr))
 	switch {
 	case m == nil && err == nil:
-		f.Log.Info(string(r.Kind), "from", r.From, "group", match.File())
+		f.Log.Info(string(r.Kind), "from", r.From.Addr, "group", match.File())
 	case m == nil:
 	case err == nil:
-		f.Saw(m, r.From, stepOf(r.Kind), "from "+match.File()+", with the profile "+match.Group.Profile)
+		f.Saw(m, r.From.Addr, stepOf(r.Kind), "from "+match.File()+", with the profile "+match.Group.Profile)
 	default:
 		f.Trouble(m, ProblemBoot, err.Error())
 	}
@@ -128,7 +131,7 @@ func (f *Fleet) holdOrRefuse(r Request, err error) ([]byte, error) {
 	if r.Kind != groups.IPXE || GroundOf(err) != NotYet {
 		return nil, err
 	}
-	return ipxe.Hold(f.BootURL, r.Query.Labels.Encode(), err.Error()), nil
+	return ipxe.Hold(f.FrontAt(r.From.Via).BootURL, r.Query.Labels.Encode(), err.Error()), nil
 }
 
 // Booting returns the machine that has a NIC, if it is listed or a group might match

@@ -37,8 +37,6 @@ const eventProblem ledger.EventKind = "problem"
 const (
 	// maxTrail is how many sightings of a machine are kept.
 	maxTrail = 32
-	// maxStrangers is how many unlisted MACs are logged.
-	maxStrangers = 1024
 	// retryWindow is the time within which a repeat is taken for the same step.
 	retryWindow = time.Minute
 	// returnWindow is the time within which a second netboot counts as coming back.
@@ -58,6 +56,7 @@ type trail struct {
 	// last of which was at returned.
 	returns  int
 	returned time.Time
+	loads    loads
 }
 
 // sawSinceScript reports whether a step was seen in the machine's latest boot.
@@ -72,9 +71,9 @@ func (t trail) sawSinceScript(step Step) bool {
 
 type sightings struct {
 	sync.Mutex
-	trails    map[string]*trail // by the machine's name
-	names     map[netip.Addr]string
-	strangers map[mac.Addr]bool
+	trails  map[string]*trail // by the machine's name
+	names   map[netip.Addr]string
+	ignored map[mac.Addr]bool // those that have been logged
 	// guests are the machines of groups, by name, and guestOrder has the oldest first.
 	guests     map[string]*site.Machine
 	guestOrder []string
@@ -96,7 +95,7 @@ func (s *sightings) keepOnly(snapshot *site.Snapshot) {
 	}
 	maps.DeleteFunc(s.trails, func(name string, _ *trail) bool { return !listed[name] })
 	maps.DeleteFunc(s.names, func(_ netip.Addr, name string) bool { return !listed[name] })
-	s.strangers = map[mac.Addr]bool{}
+	s.ignored = map[mac.Addr]bool{}
 }
 
 // restart forgets how far machines had come.
@@ -113,9 +112,9 @@ func (s *sightings) restart(changes []Change) {
 func (s *sightings) firstTime(nic mac.Addr) bool {
 	s.Lock()
 	defer s.Unlock()
-	first := !s.strangers[nic] && len(s.strangers) < maxStrangers
+	first := !s.ignored[nic] && len(s.ignored) < MaxStrangers
 	if first {
-		s.strangers[nic] = true
+		s.ignored[nic] = true
 	}
 	return first
 }
@@ -167,6 +166,9 @@ func (f *Fleet) Saw(m *site.Machine, from netip.Addr, step Step, detail string) 
 		// A machine that has lost its key gets no further than Ignition, however it goes on.
 		if t.problem != ProblemRebooted || step == StepJoin {
 			t.problem, t.message = "", ""
+		}
+		if step != StepDHCP && step != StepLoader {
+			t.loads = loads{}
 		}
 		if step == StepDisk {
 			if now.Sub(t.returned) > returnWindow {

@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/site"
 )
 
 // A wait is a step that is due: how long it may take, and what it means if it never
@@ -16,7 +17,9 @@ type wait struct {
 var (
 	waitAddress   = wait{2 * time.Minute, "asked DHCP, never took an address; check that a DHCP server gives it one and that replies reach it"}
 	waitLoader    = wait{2 * time.Minute, "got an address, never asked TFTP or HTTP; a firewall may block UDP 69 or 4011 or the HTTP port, or another boot server answered first"}
-	waitScript    = wait{2 * time.Minute, "got iPXE, never asked for its script; Secure Boot may have refused iPXE, or a firewall blocks the HTTP port"}
+	waitScript    = wait{2 * time.Minute, "got iPXE, never asked for its script; Secure Boot may have refused iPXE, which `loader: shim` avoids, or a firewall blocks the HTTP port"}
+	waitGRUB      = wait{2 * time.Minute, "got shim, never asked for GRUB's config; shim and GRUB may not be from one distribution, or GRUB is asking another DHCP server's next-server"}
+	waitSigned    = wait{5 * time.Minute, "asked for the kernel, never for the initramfs; Secure Boot refuses the kernel unless shim is Fedora's"}
 	waitKernel    = wait{2 * time.Minute, "got its script, never asked for the kernel; its console shows iPXE's error"}
 	waitInitramfs = wait{3 * time.Minute, "asked for the kernel, never for the initramfs; the kernel may be for another architecture, or the link is dropping packets"}
 	waitRootfs    = wait{5 * time.Minute, "got the initramfs, never asked for the rootfs; the kernel may lack a driver for the NIC, or got no address from DHCP"}
@@ -47,7 +50,7 @@ func (m member) stall(t trail, now time.Time) string {
 func (m member) due(t trail) (wait, time.Time) {
 	g := m.record.Generation
 	switch {
-	case g.State == ledger.Ready || t.problem != "" || m.spared() || m.stopped():
+	case g.State == ledger.Ready || t.problem != "" || t.loads.loop() != "" || m.spared() || m.stopped():
 		return wait{}, t.since
 	case g.State == ledger.Claimed && (g.Failure != "" || m.awaitsApproval() != ""):
 		return wait{}, t.since
@@ -77,10 +80,16 @@ func (m member) dueAfterStep(t trail) wait {
 		}
 		return waitLoader
 	case StepLoader:
+		if m.Loader == site.Shim {
+			return waitGRUB
+		}
 		return waitScript
 	case StepScript:
 		return waitKernel
 	case StepKernel:
+		if m.Loader == site.Shim {
+			return waitSigned
+		}
 		return waitInitramfs
 	case StepInitramfs:
 		return waitRootfs

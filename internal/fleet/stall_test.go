@@ -21,7 +21,7 @@ func play(t *testing.T, r *Rig, moves string) {
 		case "address":
 			r.SawAddress(m, addr)
 		case "installer":
-			config, err := r.Installer(m.MACs[0], addr)
+			config, err := r.Installer(m.MACs[0], fleet.Peer{Addr: addr})
 			OK(t, err)
 			ticket, err := render.FileIn(config, string(render.TicketPath))
 			OK(t, err)

@@ -26,6 +26,7 @@ const (
 	ProblemRebooted   Problem = "rebooted"
 	ProblemAddress    Problem = "address"
 	ProblemBoot       Problem = "boot"
+	ProblemLoop       Problem = "loop"
 	ProblemDrift      Problem = "drift"
 )
 
@@ -107,6 +108,7 @@ func (f *Fleet) row(at *moment, machine *site.Machine) (Row, bool) {
 	add(ProblemFailed, m.failure())
 	add(ProblemDisk, m.guarded())
 	add(t.problem, t.message)
+	add(ProblemLoop, t.loads.loop())
 	waits, misplaced := at.waits(m, t, cluster), m.misplaced(cluster)
 	if waits == "" && misplaced == "" {
 		t.last = cmp.Or(t.last, at.loaded)
@@ -118,7 +120,7 @@ func (f *Fleet) row(at *moment, machine *site.Machine) (Row, bool) {
 	}
 	add("", waits)
 	row.Message = strings.Join(messages, ". ")
-	failed := g.Failure != "" || m.spared() || t.problem == ProblemBoot || t.problem == ProblemAddress
+	failed := g.Failure != "" || m.spared() || t.problem == ProblemBoot || t.problem == ProblemAddress || t.loads.loop() != ""
 	return row, misplaced != "" || failed && g.State != ledger.Ready
 }
 

@@ -56,13 +56,27 @@ type Live struct {
 	MAC    mac.Addr
 	Name   string
 	OS     string // the release's folder in assets
+	ARM64  bool
 	Config string // the URL of its Ignition
 	Args   []Word
 }
 
 // Query is what l's machine asks with again, if the boot fails.
 func (l Live) Query() string {
-	return "mac=" + l.MAC.Hyphens()
+	return Query(l.MAC)
+}
+
+// Query is what a listed machine asks for its script with.
+func Query(nic mac.Addr) string {
+	return "mac=" + nic.Hyphens() + "&arch=${buildarch}"
+}
+
+// SystemArgs are the kernel's arguments, whichever loader starts it.
+func (l Live) SystemArgs() []Word {
+	return append([]Word{
+		Word("coreos.live.rootfs_url=" + l.Server + "/assets/" + l.OS + "/rootfs.img"),
+		"ignition.firstboot", "ignition.platform.id=metal", Word("ignition.config.url=" + l.Config),
+	}, l.Args...)
 }
 
 // Script returns the script that boots l.
@@ -71,8 +85,11 @@ func (l Live) Script() []byte {
 }
 
 // Disk returns a script that sends a machine on to its disk.
-func Disk(name string) []byte {
-	return run("disk.ipxe", name)
+func Disk(name string, how Return) []byte {
+	return run("disk.ipxe", struct {
+		Name string
+		Return
+	}{name, how})
 }
 
 // Hold returns a script that shows why a machine cannot boot and asks again, with a query

@@ -2,6 +2,7 @@ package pxe
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/netip"
 
@@ -13,23 +14,26 @@ import (
 
 // A responder decides what to answer. It has no socket.
 type responder struct {
-	fleet   *fleet.Fleet
-	link    Link
-	mode    Mode
-	loaders loaders
+	files
+	Config
+	link Link
 }
 
-func (r *responder) scriptURL() string {
-	return r.fleet.BootURL + "/boot.ipxe"
+// url returns the URL of a path, for the machines of this link.
+func (r *responder) url(path string) string {
+	return r.fleet.FrontAt(r.link.Prefix.Addr()).BootURL + path
 }
 
 // respond returns the reply to a request and where it goes, or nil.
 func (r *responder) respond(req request) (*dhcpv4.DHCPv4, netip.AddrPort) {
-	if r.mode == Proxy && req.client == system && r.fleet.Site().ByMAC(req.nic) == nil {
+	if r.Mode == Proxy && req.client == system && r.fleet.Site().ByMAC(req.nic) == nil {
 		return nil, netip.AddrPort{} // someone's laptop, which is not worth a line in the log
 	}
 	m := r.fleet.Booting(req.nic)
 	if m == nil {
+		if req.client != system {
+			r.fleet.SawStranger(req.stranger(r.link))
+		}
 		return nil, netip.AddrPort{}
 	}
 	if req.client != system && req.MessageType() == dhcpv4.MessageTypeDiscover {
@@ -37,7 +41,7 @@ func (r *responder) respond(req request) (*dhcpv4.DHCPv4, netip.AddrPort) {
 	}
 
 	decide := r.asProxy
-	if r.mode == Server {
+	if r.Mode == Server {
 		decide = r.asServer
 	}
 	a, err := decide(req, m)
@@ -85,6 +89,9 @@ func (r *responder) asServer(req request, m *site.Machine) (answer, error) {
 		r.fleet.Trouble(m, fleet.ProblemAddress, fmt.Sprintf("it asks through the relay %s, which is in no subnet; add that one to network.yaml", req.relay))
 		return answer{}, nil
 	}
+	if r.DNS && subnet.DNS == nil {
+		subnet.DNS = []netip.Addr{own}
+	}
 	lessee := fleet.Lessee{NIC: req.nic, Subnet: subnet, Server: own, Relay: req.relay, Netbooting: req.client != system}
 
 	a := answer{kind: dhcpv4.MessageTypeAck, subnet: subnet, hostName: m.Domain}
@@ -131,17 +138,35 @@ func (r *responder) bootFile(req request, m *site.Machine) string {
 	case system:
 		return ""
 	case fullIPXE:
-		return r.scriptURL()
+		return r.url("/boot.ipxe")
 	case rom:
 	}
-	fw := firmwareOf(req.archs)
-	if fw == nil {
-		r.fleet.Trouble(m, fleet.ProblemBoot, fmt.Sprintf("there is no loader for its firmware (%s); set it to PXE-boot as BIOS or as x86-64 UEFI", req.archs[0]))
-		return ""
-	}
-	loader, err := r.loaders.forFirmware(fw)
+	file, err := r.loaderFor(req, m)
 	if err != nil {
 		r.fleet.Trouble(m, fleet.ProblemBoot, err.Error())
 	}
-	return loader
+	return file
+}
+
+func (r *responder) loaderFor(req request, m *site.Machine) (string, error) {
+	fw := firmwareOf(req.archs)
+	if fw == nil {
+		return "", fmt.Errorf("there is no loader for its firmware (%s); set it to netboot as BIOS or as 64-bit UEFI", req.archs[0])
+	}
+	// A machine that is not what its entry says gets a loader too, to show that on its console.
+	wanted, mismatch := m.Loader, fleet.Mismatch(m, fw.Arch)
+	if mismatch != "" && wanted != site.Shim {
+		wanted = ""
+	}
+	file, err := r.loaders.For(fw, wanted)
+	switch {
+	case err != nil && mismatch != "":
+		return "", errors.New(mismatch)
+	case err != nil || !fw.HTTP:
+		return file, err
+	}
+	if file = r.url(LoadersPath + file); len(file) > maxFileName {
+		return "", fmt.Errorf("%s is too long for a DHCP reply; choose a shorter --advertise", file)
+	}
+	return file, nil
 }

@@ -5,76 +5,51 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-
-	"github.com/insomniacslk/dhcp/iana"
+	"strings"
 
 	"github.com/rackwake/rackwake/internal/site"
 )
 
-// A firmware is a kind of PXE client that can be handed iPXE.
-type firmware struct {
-	name string
-	// archs are its values of option 93.
-	archs []iana.Arch
-	// loaders are the iPXE builds that it runs, the best first. The first ones drive
-	// the NIC through the firmware, so they work with any that can netboot.
-	loaders []string
-}
-
-var (
-	bios = &firmware{"BIOS", []iana.Arch{iana.INTEL_X86PC}, []string{"undionly.kpxe", "ipxe.pxe"}}
-	// RFC 4578 and IANA disagree on which of 7 and 9 is x86-64, so firmware sends both.
-	uefi      = &firmware{"x86-64 UEFI", []iana.Arch{7, 9}, []string{"snponly.efi", "ipxe.efi"}}
-	firmwares = []*firmware{bios, uefi}
-)
-
-func firmwareOf(archs []iana.Arch) *firmware {
-	for _, arch := range archs {
-		for _, fw := range firmwares {
-			if slices.Contains(fw.archs, arch) {
-				return fw
-			}
-		}
-	}
-	return nil
-}
-
-// hostLoaders has, for each loader by Debian's name, where the iPXE packages of
-// Debian and Ubuntu, Fedora and Alpine put it.
+// hostLoaders has, for each loader by Debian's name, where the packages of Debian and
+// Ubuntu, Fedora and Alpine put it.
 var hostLoaders = map[string][]string{
-	"undionly.kpxe": {"/usr/lib/ipxe/undionly.kpxe", "/usr/share/ipxe/undionly.kpxe", "/usr/share/alpine-ipxe/undionly.kpxe"},
-	"ipxe.pxe":      {"/usr/lib/ipxe/ipxe.pxe", "/usr/share/alpine-ipxe/ipxe.pxe"},
-	"snponly.efi":   {"/usr/lib/ipxe/snponly.efi", "/usr/share/ipxe/ipxe-snponly-x86_64.efi"},
-	"ipxe.efi":      {"/usr/lib/ipxe/ipxe.efi", "/usr/share/ipxe/ipxe-x86_64.efi", "/usr/share/alpine-ipxe/ipxe.efi"},
+	"undionly.kpxe":     {"/usr/lib/ipxe/undionly.kpxe", "/usr/share/ipxe/undionly.kpxe", "/usr/share/alpine-ipxe/undionly.kpxe"},
+	"undionly.kkpxe":    {"/usr/lib/ipxe/undionly.kkpxe"},
+	"ipxe.pxe":          {"/usr/lib/ipxe/ipxe.pxe", "/usr/share/alpine-ipxe/ipxe.pxe"},
+	"snponly.efi":       {"/usr/lib/ipxe/snponly.efi", "/usr/share/ipxe/ipxe-snponly-x86_64.efi"},
+	"ipxe.efi":          {"/usr/lib/ipxe/ipxe-amd64.efi", "/usr/lib/ipxe/ipxe.efi", "/usr/share/ipxe/ipxe-x86_64.efi", "/usr/share/alpine-ipxe/ipxe.efi"},
+	"snponly-arm64.efi": {"/usr/share/ipxe/arm64-efi/snponly.efi"},
+	"ipxe-arm64.efi":    {"/usr/lib/ipxe/ipxe-arm64.efi", "/usr/share/ipxe/arm64-efi/ipxe.efi"},
+	"shimx64.efi":       {fedoraESP + "shimx64.efi", "/usr/lib/shim/shimx64.efi.signed"},
+	"grubx64.efi":       {fedoraESP + "grubx64.efi", "/usr/lib/grub/x86_64-efi-signed/grubnetx64.efi.signed"},
+	"shimaa64.efi":      {fedoraESP + "shimaa64.efi", "/usr/lib/shim/shimaa64.efi.signed"},
+	"grubaa64.efi":      {fedoraESP + "grubaa64.efi", "/usr/lib/grub/arm64-efi-signed/grubnetaa64.efi.signed"},
 }
 
-// loaders finds iPXE's files. It looks each time, so a package that is installed
-// while the server runs is found.
-type loaders struct {
+const fedoraESP = "/boot/efi/EFI/fedora/"
+
+// Loaders finds the files that firmware runs. It looks each time, so a package that is
+// installed while the server runs is found.
+type Loaders struct {
 	assets string
 	host   map[string][]string
 }
 
-func newLoaders(assets string) loaders {
-	return loaders{assets, hostLoaders}
+// NewLoaders looks in a site's assets folder, and then among the host's packages.
+func NewLoaders(assets string) Loaders {
+	return Loaders{assets, hostLoaders}
 }
 
-func (l loaders) openOwn(name string) (*os.File, error) {
-	file, _, err := site.OpenAsset(l.assets, path.Join("loaders", name))
+func (l Loaders) openOwn(name string) (*os.File, error) {
+	file, _, err := site.OpenAsset(l.assets, "loaders/"+name)
 	return file, err
 }
 
-// open opens a loader by its name. No other name opens anything.
-func (l loaders) open(name string) (*os.File, error) {
-	paths, known := l.host[name]
-	if !known {
-		return nil, fs.ErrNotExist
-	}
+func (l Loaders) open(name string) (*os.File, error) {
 	file, err := l.openOwn(name)
-	for _, p := range paths {
+	for _, p := range l.host[name] {
 		if errors.Is(err, fs.ErrNotExist) {
 			file, err = os.Open(p)
 		}
@@ -82,16 +57,90 @@ func (l loaders) open(name string) (*os.File, error) {
 	return file, err
 }
 
-// forFirmware returns the name of the loader to hand to fw: any of the site's own
-// before any of the host's.
-func (l loaders) forFirmware(fw *firmware) (string, error) {
+// first returns the first of some names that has a file: any of the site's own before
+// any of the host's.
+func (l Loaders) first(names ...string) string {
 	for _, open := range []func(string) (*os.File, error){l.openOwn, l.open} {
-		for _, name := range fw.loaders {
+		for _, name := range names {
 			if file, err := open(name); err == nil {
-				return name, file.Close()
+				file.Close()
+				return name
 			}
 		}
 	}
-	return "", fmt.Errorf("there is no iPXE for %s machines; install it (`apt install ipxe`, `dnf install ipxe-bootimgs-x86` or `apk add alpine-ipxe`), or put %s in %s",
-		fw.name, fw.loaders[0], filepath.Join(l.assets, "loaders"))
+	return ""
+}
+
+// For returns the name of the file to hand to fw, on a machine whose entry asks for a
+// loader. The error says why there is none.
+func (l Loaders) For(fw *Firmware, wanted site.BootLoader) (string, error) {
+	folder := filepath.Join(l.assets, "loaders")
+	if !fw.suits(wanted) {
+		return "", fmt.Errorf("its loader is %s, which is not for machines that netboot by %s; change the loader, or how its firmware netboots", wanted, fw.Name)
+	}
+	names := []string{fw.thin, fw.full}
+	switch wanted {
+	case "":
+	case site.ThinIPXE:
+		names = names[:1]
+	case site.FullIPXE:
+		names = names[1:]
+	case site.Shim:
+		if l.first(fw.shim) == "" || l.first(fw.grub) == "" {
+			return "", fmt.Errorf("there is no shim and GRUB for %s machines; put Fedora's %s and %s in %s", fw.Name, fw.shim, fw.grub, folder)
+		}
+		return fw.shim, nil
+	default:
+		names = []string{string(wanted)}
+	}
+	if name := l.first(names...); name != "" {
+		return name, nil
+	} else if hostLoaders[names[0]] == nil {
+		return "", fmt.Errorf("there is no %s for %s machines; put it in %s", names[0], fw.Name, folder)
+	}
+	return "", fmt.Errorf("there is no iPXE for %s machines; install it (%s), or put %s in %s", fw.Name, fw.packages, strings.Join(names, " or "), folder)
+}
+
+// Lacks says which loaders some machines may ask for in vain. It cannot know whether a
+// PC netboots by BIOS or by UEFI.
+func (l Loaders) Lacks(machines []*site.Machine) []string {
+	type need struct {
+		arch   site.Arch
+		loader site.BootLoader
+	}
+	var lacks []string
+	seen := map[need]bool{}
+	for _, m := range machines {
+		if seen[need{m.Arch, m.Loader}] {
+			continue
+		}
+		seen[need{m.Arch, m.Loader}] = true
+		for _, fw := range Firmwares {
+			if fw.HTTP || fw.Arch != m.Arch || !fw.suits(m.Loader) {
+				continue
+			}
+			if _, err := l.For(fw, m.Loader); err != nil {
+				lacks = append(lacks, err.Error())
+			} else if foreign := l.foreignShim(fw); m.Loader == site.Shim && foreign != "" {
+				lacks = append(lacks, foreign)
+			}
+		}
+	}
+	slices.Sort(lacks)
+	return slices.Compact(lacks)
+}
+
+// foreignShim warns if fw would get a shim that trusts only Debian's or Ubuntu's kernels.
+// It is empty otherwise.
+func (l Loaders) foreignShim(fw *Firmware) string {
+	file, err := l.open(fw.shim)
+	if err != nil {
+		return ""
+	}
+	defer file.Close()
+	if !slices.Contains(l.host[fw.shim], file.Name()) || strings.HasPrefix(file.Name(), fedoraESP) {
+		return ""
+	}
+	return fmt.Sprintf("%s is not Fedora's shim, so under Secure Boot it refuses Fedora CoreOS's kernel; put Fedora's %s and %s in %s",
+		file.Name(), fw.shim, fw.grub, filepath.Join(l.assets, "loaders"))
 }

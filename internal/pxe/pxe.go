@@ -24,6 +24,13 @@ const (
 	Server Mode = "server"
 )
 
+// Config is how to answer on a link.
+type Config struct {
+	Mode Mode
+	// DNS has leases name this server as the DNS server, where their subnet names none.
+	DNS bool
+}
+
 const (
 	serverPort = 67
 	clientPort = 68
@@ -65,15 +72,15 @@ func FindLink(name string, prefer netip.Addr) (Link, error) {
 
 // Sockets are the UDP ports of one interface, bound but not yet served.
 type Sockets struct {
-	link Link
-	mode Mode
+	link   Link
+	config Config
 	// dhcp and proxy are nil in the modes that do not need them.
 	dhcp, proxy, tftp *net.UDPConn
 }
 
 // Listen binds the ports that a mode needs on a link.
-func Listen(link Link, mode Mode) (*Sockets, error) {
-	s := &Sockets{link: link, mode: mode}
+func Listen(link Link, config Config) (*Sockets, error) {
+	s, mode := &Sockets{link: link, config: config}, config.Mode
 	var err error
 	if mode != Off {
 		s.dhcp, err = listenDHCP(link, mode)
@@ -102,16 +109,14 @@ func (s *Sockets) Close() {
 
 // Serve answers machines until ctx ends.
 func (s *Sockets) Serve(ctx context.Context, f *fleet.Fleet) error {
-	r := &responder{fleet: f, link: s.link, mode: s.mode, loaders: newLoaders(f.Dirs.Assets)}
-	if len(r.scriptURL()) > maxFileName {
-		return fmt.Errorf("%s is too long for a DHCP reply; choose a shorter --advertise", r.scriptURL())
+	r := &responder{files{f, NewLoaders(f.Dirs.Assets)}, s.config, s.link}
+	if url := r.url("/boot.ipxe"); len(url) > maxFileName {
+		return fmt.Errorf("%s is too long for a DHCP reply; choose a shorter --advertise", url)
 	}
-	for _, fw := range firmwares {
-		if _, err := r.loaders.forFirmware(fw); err != nil {
-			f.Log.Warn(err.Error())
-		}
+	for _, warning := range r.loaders.Lacks(f.Site().Machines) {
+		f.Log.Warn(warning, "interface", s.link.Name)
 	}
-	if s.mode == Server && !r.subnet(s.link.Prefix.Addr()).Pool.First.IsValid() {
+	if r.Mode == Server && !r.subnet(s.link.Prefix.Addr()).Pool.First.IsValid() {
 		f.Log.Warn("network.yaml has no range for this interface, so only machines with an ip get an address", "interface", s.link.Name, "cidr", s.link.Prefix.Masked())
 	}
 

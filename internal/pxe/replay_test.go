@@ -21,6 +21,7 @@ import (
 const (
 	capturedMAC = "52:54:00:aa:bb:01"
 	script      = BootURL + "/boot.ipxe"
+	httpLoader  = BootURL + "/loaders/snponly.efi"
 	everyone    = "255.255.255.255:68"
 )
 
@@ -50,13 +51,14 @@ type bench struct {
 func newBench(t *testing.T, mode Mode, files Files) bench {
 	t.Helper()
 	files["assets/loaders/undionly.kpxe"], files["assets/loaders/snponly.efi"] = "bios", "uefi"
+	files["assets/loaders/ipxe-arm64.efi"] = "arm64"
 	return bench{NewRig(t, files), t, mode}
 }
 
 func (b bench) responder() *responder {
 	return &responder{
-		fleet: b.Fleet, mode: b.mode, link: Link{Name: "test", Prefix: netip.MustParsePrefix("10.77.0.1/24"), MTU: 1500},
-		loaders: loaders{b.Dirs.Assets, map[string][]string{"undionly.kpxe": nil, "snponly.efi": nil, "ipxe.efi": nil}},
+		files{b.Fleet, Loaders{assets: b.Dirs.Assets}}, Config{Mode: b.mode},
+		Link{Name: "test", Prefix: netip.MustParsePrefix("10.77.0.1/24"), MTU: 1500},
 	}
 }
 
@@ -97,7 +99,7 @@ func TestReplayAsServer(t *testing.T) {
 		"bios-plain-rom-discover": "undionly.kpxe", "bios-plain-rom-request": "undionly.kpxe",
 		"uefi-discover": "snponly.efi", "uefi-request": "snponly.efi",
 		"uefi-ipxe-discover": script, "uefi-ipxe-other-user-class-discover": script, "arm64-ipxe-discover": script,
-		"linux-udhcpc-discover": "", "uefi-http-discover": "", "arm64-discover": "",
+		"linux-udhcpc-discover": "", "uefi-http-discover": httpLoader, "arm64-discover": "ipxe-arm64.efi",
 	} {
 		t.Run(name, func(t *testing.T) {
 			packet := captured(t, name)
@@ -114,7 +116,7 @@ func TestReplayAsServer(t *testing.T) {
 			Equal(t, "address", reply.YourIPAddr.String(), ip)
 			Equal(t, "mask", reply.SubnetMask().String(), "ffffff00")
 			Equal(t, "file", reply.BootFileName, file)
-			Equal(t, "class", reply.ClassIdentifier(), "")
+			Equal(t, "class", reply.ClassIdentifier(), map[string]string{httpLoader: HTTPClass}[file])
 			Equal(t, "destination", to, everyone)
 		})
 	}
@@ -138,8 +140,8 @@ func TestReplayAsProxy(t *testing.T) {
 		{name: "bios-plain-rom-request", from: "0.0.0.0:68", port: 67},
 		{name: "uefi-request", from: "0.0.0.0:68", port: 67},
 		{name: "linux-udhcpc-discover", from: "0.0.0.0:68", port: 67},
-		{name: "uefi-http-discover", from: "0.0.0.0:68", port: 67},
-		{name: "arm64-discover", from: "0.0.0.0:68", port: 67},
+		{"uefi-http-discover", "0.0.0.0:68", 67, httpLoader, everyone, false},
+		{"arm64-discover", "0.0.0.0:68", 67, "ipxe-arm64.efi", everyone, false},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			packet := captured(t, c.name)
@@ -151,7 +153,7 @@ func TestReplayAsProxy(t *testing.T) {
 			Equal(t, "is an offer", reply.MessageType() == dhcpv4.MessageTypeOffer, c.port == serverPort)
 			Equal(t, "address", reply.YourIPAddr.String(), "0.0.0.0")
 			Equal(t, "file", reply.BootFileName, c.file)
-			Equal(t, "class", reply.ClassIdentifier(), "PXEClient")
+			Equal(t, "class", reply.ClassIdentifier(), map[bool]string{false: "PXEClient", true: "HTTPClient"}[c.file == httpLoader])
 			Equal(t, "option 43", bytes.HasPrefix(reply.Options.Get(dhcpv4.OptionVendorSpecificInformation), []byte{6, 1, 8}), c.atOnce)
 		})
 	}

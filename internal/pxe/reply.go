@@ -53,16 +53,19 @@ func build(req request, a answer) *dhcpv4.DHCPv4 {
 	if a.file != "" {
 		p.ServerIPAddr, p.BootFileName = a.server.AsSlice(), a.file
 	}
-	if a.proxy {
+	if fw := firmwareOf(req.archs); a.file != "" && req.client == rom && fw.HTTP {
+		p.UpdateOption(dhcpv4.OptClassIdentifier(HTTPClass))
+	} else if a.proxy {
 		// In a server's own offer, this class would send the client to port 4011.
 		p.UpdateOption(dhcpv4.OptClassIdentifier(pxeClass))
 		// UEFI is left to ask port 4011, the way that the PXE specification lays out.
 		if req.client == fullIPXE || firmwareOf(req.archs) == bios {
 			p.UpdateOption(dhcpv4.OptGeneric(dhcpv4.OptionVendorSpecificInformation, bootAtOnce))
 		}
-		return p
 	}
-	addNetwork(p, a)
+	if !a.proxy {
+		addNetwork(p, a)
+	}
 	return p
 }
 

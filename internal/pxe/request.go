@@ -1,6 +1,7 @@
 package pxe
 
 import (
+	"fmt"
 	"net"
 	"net/netip"
 	"slices"
@@ -10,6 +11,7 @@ import (
 	"github.com/insomniacslk/dhcp/dhcpv4"
 	"github.com/insomniacslk/dhcp/iana"
 
+	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/mac"
 )
 
@@ -19,7 +21,7 @@ type client int
 const (
 	// system is an operating system, or firmware that does not boot by PXE.
 	system client = iota
-	// rom is PXE firmware, or an iPXE too cut down for our scripts.
+	// rom is PXE or HTTP boot firmware, or an iPXE too cut down for our scripts.
 	rom
 	// fullIPXE can fetch a script over HTTP and boot Linux.
 	fullIPXE
@@ -33,7 +35,12 @@ const (
 	featureEFI     = 0x24
 )
 
-const pxeClass = "PXEClient"
+// The values of option 60.
+const (
+	pxeClass = "PXEClient"
+	// HTTPClass is that of UEFI HTTP boot, which ignores a reply that does not repeat it.
+	HTTPClass = "HTTPClient"
+)
 
 // A request is a DHCP packet, with what can be told from it alone.
 type request struct {
@@ -72,7 +79,7 @@ func clientOf(p *dhcpv4.DHCPv4) client {
 	switch {
 	case features[featureHTTP] && (features[featureBzImage] || features[featureEFI]):
 		return fullIPXE
-	case len(features) > 0 || strings.HasPrefix(p.ClassIdentifier(), pxeClass):
+	case len(features) > 0 || strings.HasPrefix(p.ClassIdentifier(), pxeClass) || strings.HasPrefix(p.ClassIdentifier(), HTTPClass):
 		return rom
 	}
 	return system
@@ -84,11 +91,28 @@ func archsOf(p *dhcpv4.DHCPv4) []iana.Arch {
 	if archs := p.ClientArch(); len(archs) > 0 {
 		return archs
 	}
-	digits, _, _ := strings.Cut(strings.TrimPrefix(p.ClassIdentifier(), pxeClass+":Arch:"), ":")
+	_, rest, _ := strings.Cut(p.ClassIdentifier(), ":Arch:")
+	digits, _, _ := strings.Cut(rest, ":")
 	if arch, err := strconv.ParseUint(digits, 10, 16); err == nil {
 		return []iana.Arch{iana.Arch(arch)}
 	}
 	return []iana.Arch{iana.INTEL_X86PC}
+}
+
+// stranger returns what a request that came in by a link tells of its machine.
+func (req request) stranger(link Link) fleet.Stranger {
+	s := fleet.Stranger{MAC: req.nic, Firmware: req.archs[0].String(), Interface: link.Name, Relay: req.relay}
+	if fw := firmwareOf(req.archs); fw != nil {
+		s.Arch, s.Firmware = fw.Arch, fw.Name
+	}
+	// A type byte, and then SMBIOS's order, in which the first three fields are little-endian.
+	if id := req.Options.Get(dhcpv4.OptionClientMachineIdentifier); len(id) == 17 && id[0] == 0 {
+		s.UUID = fmt.Sprintf("%x-%x-%x-%x-%x", []byte{id[4], id[3], id[2], id[1]}, []byte{id[6], id[5]}, []byte{id[8], id[7]}, id[9:11], id[11:])
+	}
+	if agent := req.RelayAgentInfo(); agent != nil {
+		s.Switch, s.Port = string(agent.Get(dhcpv4.AgentRemoteIDSubOption)), string(agent.Get(dhcpv4.AgentCircuitIDSubOption))
+	}
+	return s
 }
 
 func addrOf(ip net.IP) netip.Addr {

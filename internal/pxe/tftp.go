@@ -1,7 +1,6 @@
 package pxe
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -13,11 +12,12 @@ import (
 	"github.com/pin/tftp/v3"
 
 	"github.com/rackwake/rackwake/internal/fleet"
-	"github.com/rackwake/rackwake/internal/ipxe"
 )
 
 const (
-	autoexec = "autoexec.ipxe"
+	// pathMTU is that of WireGuard, the lowest of the usual tunnels. A larger block may not
+	// fit one on the way, and much firmware cannot put fragments together.
+	pathMTU = 1420
 	// maxTransfers bounds the sockets and files that a flood of requests can hold.
 	maxTransfers = 1024
 	// tftpOverhead is the IP, UDP and TFTP headers. The library forgets the last.
@@ -36,12 +36,12 @@ func serveTFTP(ctx context.Context, conn *net.UDPConn, r *responder) error {
 		select {
 		case slots <- struct{}{}:
 			defer func() { <-slots }()
-			return r.send(tftpName(name), transfer)
+			return r.sendTFTP(tftpName(name), transfer)
 		default:
 			return errBusy
 		}
 	}, nil)
-	server.SetBlockSize(r.link.MTU - tftpOverhead)
+	server.SetBlockSize(min(r.link.MTU, pathMTU) - tftpOverhead)
 	// By default one lost packet costs over five seconds.
 	server.SetTimeout(500 * time.Millisecond)
 	server.SetRetries(20)
@@ -61,21 +61,18 @@ func tftpName(asked string) string {
 	return strings.TrimLeft(path.Clean(strings.ToLower(strings.ReplaceAll(asked, `\`, "/"))), "/")
 }
 
-func (r *responder) send(name string, transfer io.ReaderFrom) error {
-	var content io.ReadSeeker = bytes.NewReader(ipxe.Autoexec(r.fleet.BootURL))
-	if name != autoexec {
-		file, err := r.loaders.open(name)
-		if err != nil {
-			return errNoFile // firmware probes for files, so this is no failure
-		}
-		defer file.Close()
-		content = file
-	}
-	from := addrOf(transfer.(tftp.OutgoingTransfer).RemoteAddr().IP)
-	if m := r.fleet.At(from); m != nil {
-		r.fleet.Saw(m, from, fleet.StepLoader, name)
-	}
+func (r *responder) sendTFTP(name string, transfer io.ReaderFrom) (err error) {
+	from := fleet.Peer{Addr: addrOf(transfer.(tftp.OutgoingTransfer).RemoteAddr().IP), Via: r.link.Prefix.Addr()}
 	// OVMF asks for the size, aborts, and asks again, so an error here is not logged.
-	_, err := transfer.ReadFrom(content)
+	whole := func(content io.ReadSeeker) bool {
+		_, err = transfer.ReadFrom(content)
+		return err == nil
+	}
+	if file, missing := r.forGRUB(name, from); missing == nil {
+		defer file.Close()
+		whole(file)
+	} else if r.send(name, from, whole) != nil {
+		return errNoFile // firmware probes for files, so this is no failure
+	}
 	return err
 }

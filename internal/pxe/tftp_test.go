@@ -54,7 +54,14 @@ func TestTFTPNames(t *testing.T) {
 		Equal(t, name, read(name) == loader, true)
 	}
 	Contains(t, read("/autoexec.ipxe"), "#!ipxe\n", script)
-	for _, name := range []string{"", "../other", "../../state/keys.json", `..\..\state\keys.json`, "/etc/passwd", "../loaders/ipxe.efi", "snponly.efi"} {
+	for _, name := range []string{"grub.cfg", "/grub/grub.cfg", "/EFI/fedora/grub.cfg"} {
+		Contains(t, read(name), "/machine/${net_default_mac}/${grub_cpu}.cfg")
+	}
+	known := "/machine/" + b.Row("node1").MAC.String()
+	Contains(t, read(known+"/x86_64.cfg"), "if linux /assets/fedora-coreos/")
+	Contains(t, read(known+"/arm64.cfg"), "it is aarch64, and its entry is for x86_64")
+	Contains(t, read("/machine/"+capturedMAC+"/x86_64.cfg"), "no boot script", "exit 1")
+	for _, name := range []string{"", "../other", "assets/other", "assets/fedora-coreos/../other", "../../state/keys.json", `..\..\state\keys.json`, "/etc/passwd", "../loaders/ipxe.efi", "snponly.efi"} {
 		Equal(t, name, read(name), "code: 1, message: no such file\x00")
 	}
 	if _, err := client.Send("ipxe.efi", "octet"); err == nil {
@@ -95,7 +102,7 @@ func TestReplayTFTP(t *testing.T) {
 
 	send(captured(t, "uefi-tftp-read"), server)
 	options, transfer = receive(func([]byte) bool { return true })
-	Equal(t, "options", string(options), "\x00\x06blksize\x001468\x00")
+	Equal(t, "options", string(options), "\x00\x06blksize\x001388\x00")
 	var file []byte
 	for block := byte(0); len(file) < len(loader); block++ {
 		send([]byte{0, 4, 0, block}, transfer)

@@ -16,7 +16,7 @@ func (l *Loader) admit(s *Snapshot, files []string) {
 	chosen, taken, clashes := l.choose(files)
 	s.byMAC, s.stale = map[mac.Addr]*Machine{}, map[string]problem.Problem{}
 	s.mentioned, s.files = map[mac.Addr]*problem.Problem{}, map[string]fs.FileInfo{}
-	s.byName, s.byDomain = map[string]*Machine{}, map[string]*Machine{}
+	s.byName, s.byDomain, s.byIP = map[string]*Machine{}, map[string]*Machine{}, map[netip.Addr]*Machine{}
 	for _, file := range files {
 		if v := chosen[file]; v != nil {
 			s.Clusters = append(s.Clusters, v.clusters...)
@@ -141,6 +141,9 @@ func (s *Snapshot) enter(m *Machine) {
 	s.byName[m.Name] = m
 	if s.byDomain[m.Domain] == nil && m.Domain != "" { // a broken machine may repeat one, or lack it
 		s.byDomain[m.Domain] = m
+	}
+	if s.byIP[m.IP] == nil && m.IP.IsValid() {
+		s.byIP[m.IP] = m
 	}
 	for _, addr := range m.MACs {
 		s.byMAC[addr] = m

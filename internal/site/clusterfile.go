@@ -24,6 +24,7 @@ type clusterFile struct {
 	*Cluster
 	top          problem.Place
 	medium       medium
+	firmware     firmware
 	kernelArgs   []ipxe.Word
 	roleSnippets map[Role][]snippetRef
 }
@@ -48,6 +49,8 @@ var clusterKeys = keys[*clusterFile]{
 	"networking":          (*clusterFile).readNetworking,
 	"diskless":            func(c *clusterFile, f field) { c.medium.readDiskless(c.decoder, f) },
 	"install_disk":        func(c *clusterFile, f field) { c.medium.readDisk(c.decoder, f) },
+	"loader":              func(c *clusterFile, f field) { c.firmware.readLoader(c.decoder, f) },
+	"return_to_disk":      func(c *clusterFile, f field) { c.firmware.readReturn(c.decoder, f) },
 	"ssh_authorized_key":  (*clusterFile).readSSHKeys,
 	"kernel_args":         func(c *clusterFile, f field) { c.kernelArgs = c.readKernelArgs(f) },
 	"vars":                func(c *clusterFile, f field) { c.vars = c.readVars(f.value) },

@@ -12,7 +12,8 @@ import (
 type entry struct {
 	*decoder
 	*Machine
-	medium *medium
+	medium   *medium
+	firmware *firmware
 }
 
 var machineKeys = keys[entry]{
@@ -45,7 +46,9 @@ var machineKeys = keys[entry]{
 	"install_disk": func(e entry, f field) { e.medium.readDisk(e.decoder, f) },
 	"diskless":     func(e entry, f field) { e.medium.readDiskless(e.decoder, f) },
 	"bmc":          func(e entry, f field) { e.refuseKey(f) },
-	"loader":       func(e entry, f field) { e.refuseKey(f) },
+
+	"loader":         func(e entry, f field) { e.firmware.readLoader(e.decoder, f) },
+	"return_to_disk": func(e entry, f field) { e.firmware.readReturn(e.decoder, f) },
 }
 
 func (e entry) claim(kind claimKind, value string, n *yaml.Node) {
@@ -73,8 +76,10 @@ func (c *clusterFile) readMachines(f field, role Role) {
 			KernelArgs: c.kernelArgs, snippets: c.roleSnippets[role],
 		}
 		var own medium
-		given := machineKeys.decode(c.decoder, item, "a machine", entry{c.decoder, m, &own})
+		var fw firmware
+		given := machineKeys.decode(c.decoder, item, "a machine", entry{c.decoder, m, &own, &fw})
 		m.Disk = c.chooseDisk(own, m)
+		c.chooseFirmware(fw, m)
 		for _, key := range []string{"name", "mac", "domain"} {
 			if f := given[key]; f.key == nil || len(list(f.value)) == 0 {
 				c.errorf(item, "this machine has no %s; add one", key)

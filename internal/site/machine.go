@@ -30,6 +30,8 @@ type Machine struct {
 	IP      netip.Addr // zero if it has no fixed address
 	Arch    Arch
 	Disk    Disk
+	Loader  BootLoader
+	ToDisk  ipxe.Return
 	Role    Role
 	Cluster *Cluster
 	Place   problem.Place
@@ -58,15 +60,14 @@ func (m *Machine) Rejoins() bool {
 	return m.Cluster.RejoinOnBoot && m.Role == Worker && m.Diskless()
 }
 
-// BootScript returns the iPXE script that boots the live system on a machine that
-// is not broken, for the server at a base URL. On a machine with a disk, that is
-// the installer.
-func (m *Machine) BootScript(server string, nic mac.Addr) []byte {
+// Live returns the boot of the live system on a machine that is not broken, for the
+// server at a base URL. On a machine with a disk, that is the installer.
+func (m *Machine) Live(server string, nic mac.Addr) ipxe.Live {
 	config := server + "/ignition/installer?mac=" + nic.Hyphens()
 	if m.Diskless() {
 		config = ignitionURL(server, nic)
 	}
-	return ipxe.Live{Server: server, MAC: nic, Name: m.Name, OS: m.Release().Path(), Config: config, Args: m.KernelArgs}.Script()
+	return ipxe.Live{Server: server, MAC: nic, Name: m.Name, OS: m.Release().Path(), ARM64: m.Arch == ARM64, Config: config, Args: m.KernelArgs}
 }
 
 func ignitionURL(server string, nic mac.Addr) string {

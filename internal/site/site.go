@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"net/netip"
 	"strings"
 
 	"github.com/rackwake/rackwake/internal/mac"
@@ -29,6 +30,7 @@ type Snapshot struct {
 	Problems problem.List
 
 	byMAC            map[mac.Addr]*Machine
+	byIP             map[netip.Addr]*Machine
 	byName, byDomain map[string]*Machine
 	// unread is the error of a cluster file that has no good version, or nil, and
 	// mentioned has that of a broken file for each MAC in its text.
@@ -43,6 +45,25 @@ type Snapshot struct {
 // ByMAC returns the machine that has a NIC, or nil.
 func (s *Snapshot) ByMAC(addr mac.Addr) *Machine {
 	return s.byMAC[addr]
+}
+
+// ByIP returns the machine that has a fixed address, or nil.
+func (s *Snapshot) ByIP(addr netip.Addr) *Machine {
+	return s.byIP[addr]
+}
+
+// EntryFor returns a line that lists a new machine. Its name is made from its MAC, and
+// its domain is like that of the first machine.
+func (s *Snapshot) EntryFor(nic mac.Addr, arch Arch) string {
+	name, zone, more := fmt.Sprintf("node-%x", nic[:]), ".example.com", ""
+	if len(s.Machines) > 0 && s.Machines[0].Domain != "" {
+		domain := s.Machines[0].Domain
+		zone = domain[strings.Index(domain+".", "."):]
+	}
+	if arch == ARM64 {
+		more = ", arch: " + string(arch)
+	}
+	return fmt.Sprintf(`- {name: %s, mac: "%s", domain: %[1]s%[3]s%s}`, name, nic, zone, more)
 }
 
 // ByName returns the machine that has exactly this name, or nil.

@@ -3,7 +3,6 @@ package testkit
 import (
 	"bytes"
 	"log/slog"
-	"net/netip"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -75,7 +74,7 @@ func (r *Rig) Served(name string) []byte {
 	r.t.Helper()
 	m, err := r.Site().Find(name)
 	OK(r.t, err)
-	config, err := r.Ignition(m.MACs[0], netip.Addr{}, nil)
+	config, err := r.Ignition(m.MACs[0], fleet.Peer{}, nil)
 	OK(r.t, err)
 	return config
 }

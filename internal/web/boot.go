@@ -24,21 +24,21 @@ func (h handlers) home(*http.Request) ([]byte, error) {
 	return []byte("rackwake\n"), nil
 }
 
-func (h handlers) chain(*http.Request) ([]byte, error) {
+func (h handlers) chain(r *http.Request) ([]byte, error) {
 	if h.fleet.DropIn {
 		return ipxe.Inspect(), nil
 	}
-	return ipxe.Chain(h.fleet.BootURL), nil
+	return ipxe.Chain(h.fleet.FrontAt(ends(r).Via).BootURL), nil
 }
 
 func (h handlers) answer(kind groups.Kind) config {
 	return func(r *http.Request) ([]byte, error) {
-		return h.fleet.Answer(fleet.Request{Kind: kind, Query: groups.ParseQuery(r.URL.RawQuery), From: peer(r), Knows: acceptedSpec(r)})
+		return h.fleet.Answer(fleet.Request{Kind: kind, Query: groups.ParseQuery(r.URL.RawQuery), From: ends(r), Knows: acceptedSpec(r)})
 	}
 }
 
 func (h handlers) installer(r *http.Request) ([]byte, error) {
-	return h.fleet.Installer(groups.ParseQuery(r.URL.RawQuery).Labels.MAC(), peer(r))
+	return h.fleet.Installer(groups.ParseQuery(r.URL.RawQuery).Labels.MAC(), ends(r))
 }
 
 // signed returns the signature of a config in its place.

@@ -31,10 +31,18 @@ start_kernel_services() {
 	done
 }
 
+nic=eth0
+
+# start_network sets $nic to the first one that has a cable.
 start_network() {
 	ip link set lo up
-	ip link set eth0 up
-	udhcpc -i eth0 -f -q -n -t 30 -T 2 -s /dhcp-hook || fail "no DHCP server answered"
+	for nic in /sys/class/net/eth*; do
+		nic=${nic##*/}
+		ip link set "$nic" up
+		[ "$(cat "/sys/class/net/$nic/carrier")" = 0 ] || break
+		say "$nic has no cable"
+	done
+	udhcpc -i "$nic" -f -q -n -t 30 -T 2 -s /dhcp-hook || fail "no DHCP server answered"
 }
 
 # has_work STAGE looks in the fetched config. Emulated, the engine takes over a
@@ -68,8 +76,8 @@ run_ignition() {
 
 start_systemd() {
 	# The real root asks for its own lease, with another client id, as machines do.
-	ip address flush dev eth0
-	ip link set eth0 down
+	ip address flush dev "$nic"
+	ip link set "$nic" down
 	for dir in dev proc run sys; do
 		mount -o move "/$dir" "/sysroot/$dir"
 	done

@@ -1,0 +1,63 @@
+package fleet
+
+import (
+	"fmt"
+
+	"github.com/rackwake/rackwake/internal/groups"
+	"github.com/rackwake/rackwake/internal/grub"
+	"github.com/rackwake/rackwake/internal/ipxe"
+	"github.com/rackwake/rackwake/internal/mac"
+	"github.com/rackwake/rackwake/internal/problem"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// bootScript returns what iPXE or GRUB is to run on the listed machine that has a NIC.
+func (f *Fleet) bootScript(r Request, nic mac.Addr) ([]byte, error) {
+	m, err := f.asking(nic)
+	if err != nil {
+		return nil, err
+	}
+	server, forGRUB := f.FrontAt(r.From.Via).BootURL, r.Kind == groups.GRUB
+	hold := func(reason string) ([]byte, error) {
+		if forGRUB {
+			return grub.Hold(reason), nil
+		}
+		return ipxe.Hold(server, ipxe.Query(nic), reason), nil
+	}
+	boots, mismatch := m.boots(), Mismatch(m.Machine, site.ArchOf(r.Query.Labels["arch"]))
+	switch {
+	case boots == bootsDisk:
+		f.Saw(m.Machine, r.From.Addr, StepDisk, "is sent to its disk")
+		if forGRUB {
+			return grub.Leave("Rackwake: "+m.Name+" boots from its disk", m.ToDisk.ExitStatus()), nil
+		}
+		return ipxe.Disk(m.Name, m.ToDisk), nil
+	case boots == bootsNothing:
+		f.Saw(m.Machine, r.From.Addr, StepScript, "is held: "+m.held())
+		return hold(m.held())
+	case mismatch != "":
+		f.Saw(m.Machine, r.From.Addr, StepScript, "is held")
+		f.Trouble(m.Machine, ProblemBoot, mismatch)
+		return hold(mismatch)
+	case boots == bootsInstaller:
+		f.Saw(m.Machine, r.From.Addr, StepScript, "boots the installer")
+	default:
+		f.Saw(m.Machine, r.From.Addr, StepScript, "boots the live system")
+	}
+	if forGRUB {
+		return grub.Live(m.Live(server, nic)), nil
+	}
+	return m.Live(server, nic).Script(), nil
+}
+
+// Mismatch says what is wrong if a machine was seen to be of another architecture than
+// its entry says. It is empty if they agree, or if either is unknown.
+func Mismatch(m *site.Machine, seen site.Arch) string {
+	switch {
+	case seen == "" || m.Arch == "" || seen == m.Arch:
+		return ""
+	case seen == site.AMD64 || seen == site.ARM64:
+		return fmt.Sprintf("it is %s, and its entry is for %s; write `arch: %[1]s` at %[3]s, or correct the MAC there", seen, m.Arch, m.Place)
+	}
+	return fmt.Sprintf("it is %s, for which there is no Fedora CoreOS here; check the MAC at %s", problem.Quote(string(seen)), m.Place)
+}

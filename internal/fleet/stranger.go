@@ -1,0 +1,97 @@
+package fleet
+
+import (
+	"cmp"
+	"encoding/hex"
+	"maps"
+	"net/netip"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/mac"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// MaxStrangers is how many unlisted machines are remembered. The one that has been
+// silent longest makes room.
+const MaxStrangers = 1024
+
+// A Stranger is a machine that tried to netboot, and that no file has an answer for.
+// All but the times is what it or its relay said.
+type Stranger struct {
+	MAC      mac.Addr  `json:"mac"`
+	Arch     site.Arch `json:"arch"`
+	Firmware string    `json:"firmware"`
+	UUID     string    `json:"uuid"`
+	Serial   string    `json:"serial"`
+	// Interface is the server's. Switch and Port are the remote and the circuit id that
+	// a relay or a switch added.
+	Interface string     `json:"interface"`
+	Relay     netip.Addr `json:"relay"`
+	Switch    string     `json:"switch"`
+	Port      string     `json:"port"`
+	First     time.Time  `json:"first_seen"`
+	Last      time.Time  `json:"last_seen"`
+	// Entry is a line for a cluster file.
+	Entry string `json:"entry"`
+}
+
+type strangers struct {
+	sync.Mutex
+	byMAC map[mac.Addr]*Stranger
+}
+
+// SawStranger remembers an unlisted machine's try to netboot.
+func (f *Fleet) SawStranger(seen Stranger) {
+	s := &f.strangers
+	s.Lock()
+	defer s.Unlock()
+	kept := s.byMAC[seen.MAC]
+	if kept == nil {
+		if len(s.byMAC) == MaxStrangers {
+			delete(s.byMAC, slices.MinFunc(slices.Collect(maps.Values(s.byMAC)), func(a, b *Stranger) int { return a.Last.Compare(b.Last) }).MAC)
+		}
+		kept = &Stranger{MAC: seen.MAC, First: f.Now().UTC()}
+		s.byMAC[seen.MAC] = kept
+	}
+	kept.Last = f.Now().UTC()
+	kept.Arch = cmp.Or(site.Arch(legible(string(seen.Arch))), kept.Arch)
+	kept.UUID, kept.Serial = cmp.Or(legible(seen.UUID), kept.UUID), cmp.Or(legible(seen.Serial), kept.Serial)
+	if seen.Interface != "" { // DHCP says where it is plugged in now
+		kept.Firmware, kept.Interface, kept.Relay = seen.Firmware, seen.Interface, seen.Relay
+		kept.Switch, kept.Port = legible(seen.Switch), legible(seen.Port)
+	}
+}
+
+// legible bounds what a machine says of itself, and turns it to hex unless it is plain text.
+func legible(s string) string {
+	s = s[:min(len(s), 64)]
+	if strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
+		return "0x" + hex.EncodeToString([]byte(s))
+	}
+	return s
+}
+
+func (s *strangers) forget(nic mac.Addr) {
+	s.Lock()
+	defer s.Unlock()
+	delete(s.byMAC, nic)
+}
+
+// Strangers returns the unlisted machines that have tried to netboot since the server
+// started, in the order that they first did.
+func (f *Fleet) Strangers() []Stranger {
+	snapshot, list := f.Site(), []Stranger{}
+	f.strangers.Lock()
+	defer f.strangers.Unlock()
+	for nic, kept := range f.strangers.byMAC {
+		if s := *kept; snapshot.ByMAC(nic) == nil {
+			s.Entry = snapshot.EntryFor(nic, s.Arch)
+			list = append(list, s)
+		}
+	}
+	slices.SortFunc(list, func(a, b Stranger) int { return cmp.Or(a.First.Compare(b.First), slices.Compare(a.MAC[:], b.MAC[:])) })
+	return list
+}

@@ -1,0 +1,72 @@
+package pxe
+
+import (
+	"bytes"
+	"io"
+	"io/fs"
+	"net/netip"
+	"path"
+	"strings"
+
+	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/groups"
+	"github.com/rackwake/rackwake/internal/grub"
+	"github.com/rackwake/rackwake/internal/ipxe"
+)
+
+// files are what firmware and loaders fetch, by TFTP or by UEFI's HTTP.
+type files struct {
+	fleet   *fleet.Fleet
+	loaders Loaders
+}
+
+// send passes a loader or iPXE's first script to transfer, which reports whether the
+// client took all of it.
+func (f files) send(name string, from fleet.Peer, transfer func(io.ReadSeeker) bool) error {
+	var content io.ReadSeeker = bytes.NewReader(ipxe.Autoexec(f.fleet.FrontAt(from.Via).BootURL))
+	if name != "autoexec.ipxe" {
+		file, err := f.loaders.open(name)
+		if err != nil {
+			return err
+		}
+		defer file.Close()
+		content = file
+	}
+	m := f.machineAt(from.Addr)
+	if m != nil {
+		f.fleet.Saw(m, from.Addr, fleet.StepLoader, name)
+	}
+	if transfer(content) && m != nil && isFirstLoader(m, name) {
+		f.fleet.Loaded(m, name)
+	}
+	return nil
+}
+
+// forGRUB opens what GRUB asks for, which is all by TFTP.
+func (f files) forGRUB(name string, from fleet.Peer) (io.ReadSeekCloser, error) {
+	switch parts := strings.Split(name, "/"); {
+	case path.Base(name) == "grub.cfg": // each distribution's build looks in another folder
+		return text(grub.Chain()), nil
+	case len(parts) == 3 && parts[0] == "machine":
+		labels := groups.NewLabels(map[string]string{"mac": parts[1], "arch": strings.TrimSuffix(parts[2], ".cfg")})
+		config, err := f.fleet.Answer(fleet.Request{Kind: groups.GRUB, Query: groups.Query{Raw: labels.Encode(), Labels: labels}, From: from})
+		if fleet.GroundOf(err) == fleet.Unlisted {
+			return text(grub.Leave("Rackwake has no boot script for "+parts[1], 1)), nil
+		}
+		return text(config), err
+	case strings.HasPrefix(name, "assets/fedora-coreos/"):
+		file, _, err := f.fleet.OpenAsset(strings.TrimPrefix(name, "assets/"), from.Addr)
+		return file, err
+	}
+	return nil, fs.ErrNotExist
+}
+
+type textFile struct{ *bytes.Reader }
+
+func text(content []byte) textFile { return textFile{bytes.NewReader(content)} }
+
+func (textFile) Close() error { return nil }
+
+func peerOf(machine, own netip.AddrPort) fleet.Peer {
+	return fleet.Peer{Addr: machine.Addr().Unmap(), Via: own.Addr().Unmap()}
+}

@@ -1,0 +1,40 @@
+package pxe
+
+import (
+	"io"
+	"net"
+	"net/http"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/fleet"
+)
+
+// LoadersPath is where the HTTP listener has the loaders, for UEFI HTTP boot.
+const LoadersPath = "/loaders/"
+
+// WithLoaders serves LoadersPath, and leaves all other requests to next.
+func WithLoaders(f *fleet.Fleet, next http.Handler) http.Handler {
+	served := files{f, NewLoaders(f.Dirs.Assets)}
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		name, ours := strings.CutPrefix(r.URL.Path, LoadersPath)
+		if !ours || r.Method != http.MethodGet && r.Method != http.MethodHead {
+			next.ServeHTTP(w, r)
+			return
+		}
+		from, _ := netip.ParseAddrPort(r.RemoteAddr) // zero if it is not on IP
+		own, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+		err := served.send(name, peerOf(from, own.AddrPort()), func(content io.ReadSeeker) bool {
+			if strings.HasSuffix(name, ".efi") {
+				w.Header().Set("Content-Type", "application/efi")
+			}
+			http.ServeContent(w, r, name, time.Time{}, content)
+			// Firmware asks for the size first, with HEAD.
+			return r.Method == http.MethodGet && r.Header.Get("Range") == ""
+		})
+		if err != nil {
+			http.NotFound(w, r)
+		}
+	})
+}
