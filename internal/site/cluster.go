@@ -55,6 +55,8 @@ type Cluster struct {
 	podCIDR, serviceCIDR netip.Prefix
 	sshKeys              []string
 	vars                 vars
+	// bmc has the defaults for its machines' BMCs.
+	bmc BMC
 	// lacksDisk says that a machine is neither diskless nor has a disk, which is an error.
 	lacksDisk bool
 	// installer is nil if every machine is diskless.

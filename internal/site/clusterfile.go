@@ -59,6 +59,7 @@ var clusterKeys = keys[*clusterFile]{
 	"rejoin_on_boot":      func(c *clusterFile, f field) { c.RejoinOnBoot = one(c.decoder, f, parseBool) },
 	"controller_snippets": func(c *clusterFile, f field) { c.roleSnippets[Controller] = c.readSnippets(f) },
 	"worker_snippets":     func(c *clusterFile, f field) { c.roleSnippets[Worker] = c.readSnippets(f) },
+	"bmc":                 (*clusterFile).readBMCDefaults,
 	"controllers":         later,
 	"workers":             later,
 	"snippets":            later,
@@ -210,8 +211,4 @@ func (d *decoder) readKernelArgs(f field) []ipxe.Word {
 		}
 	}
 	return slices.Concat(many(d, f, parseKernelArgs)...)
-}
-
-func (d *decoder) refuseKey(f field) {
-	d.errorf(f.key, "this release does not support %s; remove it", f.name)
 }

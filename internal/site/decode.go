@@ -112,7 +112,7 @@ func (k keys[T]) decode(d *decoder, n *yaml.Node, what string, into T) map[strin
 			if strings.Contains(f.name, ":") {
 				otherwise = "put a space after the key's colon"
 			}
-			d.errorf(f.key, "unknown key %s; %s", problem.Quote(f.key.Value), problem.Suggest(f.name, maps.Keys(k), otherwise))
+			d.errorf(f.key, "unknown key %s; %s", quoteKey(f.key.Value), problem.Suggest(f.name, maps.Keys(k), otherwise))
 		} else if !blank(f.value) {
 			given[f.name] = f
 			read(into, f)

@@ -45,7 +45,7 @@ var machineKeys = keys[entry]{
 	"vars":         func(e entry, f field) { e.vars = e.readVars(f.value) },
 	"install_disk": func(e entry, f field) { e.medium.readDisk(e.decoder, f) },
 	"diskless":     func(e entry, f field) { e.medium.readDiskless(e.decoder, f) },
-	"bmc":          func(e entry, f field) { e.refuseKey(f) },
+	"bmc":          entry.readBMC,
 
 	"loader":         func(e entry, f field) { e.firmware.readLoader(e.decoder, f) },
 	"return_to_disk": func(e entry, f field) { e.firmware.readReturn(e.decoder, f) },

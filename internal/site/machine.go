@@ -35,6 +35,8 @@ type Machine struct {
 	Role    Role
 	Cluster *Cluster
 	Place   problem.Place
+	// BMC is nil if it has none. It is no part of the config, so a change is no drift.
+	BMC *BMC
 	// KernelArgs are the cluster's, then its own.
 	KernelArgs []ipxe.Word
 	// Parts says where each part of its config comes from, in order.

@@ -1,0 +1,124 @@
+package site
+
+import (
+	"cmp"
+	"errors"
+	"path"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/rackwake/rackwake/internal/problem"
+)
+
+// A bmcEntry is a machine's bmc, or a cluster's defaults, while it is being read.
+type bmcEntry struct {
+	*decoder
+	*BMC
+}
+
+var bmcKeys = keys[bmcEntry]{
+	"address":  func(bmcEntry, field) {}, // read last, since it may name the user too
+	"username": func(e bmcEntry, f field) { e.Username = unquoted(e.decoder, f, parseUsername) },
+	"password": func(e bmcEntry, f field) { e.errorf(f.key, "bmc: %v", errInlinePassword) },
+	"password_file": func(e bmcEntry, f field) {
+		e.PasswordFile, e.PasswordEnv = unquoted(e.decoder, f, e.parsePath), ""
+	},
+	"password_env": func(e bmcEntry, f field) {
+		e.PasswordFile, e.PasswordEnv = "", unquoted(e.decoder, f, parseVariable)
+	},
+	"certificate_sha256": func(e bmcEntry, f field) { e.Pin, e.CAFile = unquoted(e.decoder, f, parseFingerprint), "" },
+	"ca_file":            func(e bmcEntry, f field) { e.Pin, e.CAFile = Fingerprint{}, unquoted(e.decoder, f, e.parsePath) },
+	"boot_mode":          func(e bmcEntry, f field) { e.BootMode = unquoted(e.decoder, f, parseBootMode) },
+}
+
+func (e bmcEntry) readKeys(n *yaml.Node) map[string]field {
+	given := bmcKeys.decode(e.decoder, n, "bmc", e)
+	for _, pair := range [][2]string{{"password_file", "password_env"}, {"certificate_sha256", "ca_file"}} {
+		if given[pair[0]].key != nil && given[pair[1]].key != nil {
+			e.errorf(given[pair[1]].key, "bmc has both %s and %s; keep one", pair[0], pair[1])
+		}
+	}
+	return given
+}
+
+func (c *clusterFile) readBMCDefaults(f field) {
+	if f.value.Kind != yaml.MappingNode || (bmcEntry{c.decoder, &c.bmc}).readKeys(f.value)["address"].key != nil {
+		c.errorf(f.key, "a cluster's bmc is a mapping of what its machines share, such as username and password_file; put each address on its machine")
+	}
+}
+
+func (e entry) readBMC(f field) {
+	b, before := e.Cluster.bmc, len(e.problems)
+	b.Place = e.at(f.key)
+	given := map[string]field{"address": f}
+	if f.value.Kind == yaml.MappingNode {
+		given = bmcEntry{e.decoder, &b}.readKeys(f.value)
+	}
+	address := given["address"]
+	if address.key == nil {
+		e.errorf(f.key, "bmc has no address; add %s", e.example("address", "redfish://admin@192.0.2.10"))
+		return
+	}
+	user := unquoted(e.decoder, address, func(s string) (user string, err error) {
+		b.BMCAddress, user, err = parseBMCAddress(s)
+		return user, err
+	})
+	switch own := given["username"].key != nil; {
+	case len(e.problems) > before:
+	case own && user != "" && user != b.Username:
+		e.errorf(f.key, "bmc names one user in its address and another as username; keep one")
+	case user == "" && b.Username == "":
+		e.errorf(f.key, "bmc names no user; write %s://USER@HOST, or add username to it or to the cluster's bmc", b.Protocol)
+	case b.Protocol == IPMI && cmp.Or(given["certificate_sha256"].key, given["ca_file"].key) != nil:
+		e.errorf(f.key, "IPMI has no certificate to check; remove that key, or use redfish://")
+	default:
+		b.Username = cmp.Or(user, b.Username)
+		e.BMC = &b
+		e.claim("bmc", b.device()+b.System, address.value)
+	}
+}
+
+// unquoted is like one, for a value that may be a password in the wrong place.
+func unquoted[T any](d *decoder, f field, parse func(string) (T, error)) T {
+	return one(d, f, func(s string) (T, error) {
+		value, err := parse(s)
+		if err != nil {
+			d.errorf(f.value, "%s: %v", f.name, err)
+		}
+		return value, nil
+	})
+}
+
+// quoteKey quotes an unknown key, without what may be a password: YAML makes a key of
+// `password:x` with no space, and of what follows a comma in an address.
+func quoteKey(key string) string {
+	name, _, cut := strings.Cut(key, ":")
+	switch {
+	case strings.Contains(name, "@"):
+		key = "...@..."
+	case cut && (strings.Contains(key, "@") || strings.Contains(lower(name), "pass")):
+		key = name + ":..."
+	}
+	return problem.Quote(key)
+}
+
+func (e bmcEntry) parsePath(s string) (FilePath, error) {
+	if strings.HasPrefix(s, "~") {
+		return "", errors.New("~ is not expanded; write the whole path, or one from this file's folder")
+	}
+	if !path.IsAbs(s) {
+		s = path.Join(path.Dir(e.file), s)
+	}
+	return FilePath(s), nil
+}
+
+var variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+
+func parseVariable(s string) (string, error) {
+	if !variableName.MatchString(s) {
+		return "", errors.New("not the name of a variable; write it without $, as in RACK4_PASSWORD")
+	}
+	return s, nil
+}

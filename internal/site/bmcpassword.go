@@ -1,0 +1,81 @@
+package site
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/rackwake/rackwake/internal/yamldoc"
+)
+
+// DefaultPasswordEnv holds the password of a BMC that names no other source.
+const DefaultPasswordEnv = "RACKWAKE_BMC_PASSWORD"
+
+// Password reads the BMC's password from its file or variable.
+func (b *BMC) Password(dirs Dirs, getenv func(string) string) (string, error) {
+	source, read := string(b.PasswordFile), b.readPasswordFile
+	if b.PasswordFile == "" {
+		name := cmp.Or(b.PasswordEnv, DefaultPasswordEnv)
+		if source = name; name != strings.ToUpper(name) || !strings.Contains(name, "_") {
+			source = "the variable that password_env names" // which may be the password itself
+		}
+		if getenv(name) == "" {
+			return "", fmt.Errorf("%s is not set; set it (sudo drops it without --preserve-env), or give the bmc a password_file", source)
+		}
+		read = func(Dirs) (string, error) { return getenv(name), nil }
+	}
+	text, err := read(dirs)
+	// Spaces may be part of a password, and line ends may not.
+	switch password := strings.Trim(text, "\r\n"); {
+	case err != nil:
+		return "", err
+	case password == "" || strings.ContainsAny(password, "\r\n"):
+		return "", fmt.Errorf("%s does not hold one line; put just the password in it", source)
+	default:
+		return password, nil
+	}
+}
+
+func (b *BMC) readPasswordFile(dirs Dirs) (string, error) {
+	if err := b.passwordServed(dirs); err != nil {
+		return "", err
+	}
+	name := string(b.PasswordFile)
+	raw, err := b.PasswordFile.Read(dirs)
+	if err != nil {
+		return "", fmt.Errorf("%w; put the password there, or mend password_file, which starts from the cluster file's folder", err)
+	}
+	text, problems := yamldoc.Text(name, raw)
+	if problems.Failed() {
+		return "", errors.New(problems[0].String())
+	}
+	return string(text), nil
+}
+
+// passwordServed returns an error if the password file is among the assets, or would be.
+func (b *BMC) passwordServed(dirs Dirs) error {
+	name, nameErr := filepath.Abs(b.PasswordFile.In(dirs))
+	assets, assetsErr := filepath.Abs(dirs.Assets)
+	if Within(name, assets) || strings.HasPrefix(name, assets+"/") {
+		return fmt.Errorf("%s is in the assets folder, which anyone on the network can read; move it, and change the password", b.PasswordFile)
+	}
+	return errors.Join(nameErr, assetsErr)
+}
+
+// Read returns what a small file holds.
+func (p FilePath) Read(dirs Dirs) ([]byte, error) {
+	const most = 1 << 20
+	if info, err := os.Stat(p.In(dirs)); err == nil && (!info.Mode().IsRegular() || info.Size() > most) {
+		return nil, readError{string(p), errors.New("it is not a regular file of at most 1 MiB")}
+	}
+	file, err := os.Open(p.In(dirs))
+	if err != nil {
+		return nil, readError{string(p), err}
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, most))
+}
