@@ -11,10 +11,11 @@ import (
 // TestImportsRunOneWay pins which of our packages each may import.
 func TestImportsRunOneWay(t *testing.T) {
 	allowed := map[string]string{
-		"cli":       "admin certs dns export fetch fleet groups grub keyring kubeconfig ledger matchbox problem pxe render site web yamldoc",
+		"cli":       "admin bmc certs dns export fetch fleet groups grub keyring kubeconfig ledger matchbox problem pxe render site web yamldoc",
 		"fetch":     "site",
 		"export":    "mac pxe site",
 		"dns":       "fleet",
+		"bmc":       "site",
 		"admin":     "fleet ledger site",
 		"pxe":       "fleet groups grub ipxe mac site",
 		"web":       "fleet groups ipxe ledger problem site",
