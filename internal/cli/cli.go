@@ -42,6 +42,7 @@ type commands struct {
 	Reprovision reprovisionCommand `cmd:"" group:"Server" help:"Install machines again, and have them join again, at their next netboot."`
 	Forget      forgetCommand      `cmd:"" group:"Server" help:"Drop what the ledger knows of machines. Wipes nothing."`
 	Kubeconfig  kubeconfigCommand  `cmd:"" group:"Server" help:"Print or write a cluster's admin kubeconfig."`
+	Power       powerCommand       `cmd:"" group:"Machines" help:"Switch machines on and off through their BMCs. Needs no server."`
 	Backup      backupCommand      `cmd:"" group:"State" help:"Copy the state directory to one file, also while serving."`
 	Restore     restoreCommand     `cmd:"" group:"State" help:"Put a backup in place of the state directory. Stop the server first."`
 	Token       struct {

@@ -1,0 +1,53 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/rackwake/rackwake/internal/bmc"
+	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// listed selects machines from the site's files, with no server.
+func (e *env) listed(selection fleet.Selection) ([]*site.Machine, error) {
+	s := site.Load(e.dirs)
+	if doubt := s.BMCDoubt(); doubt != nil {
+		fmt.Fprintln(e.stderr, doubt)
+		return nil, errors.New("nothing was done, since this error may hide whose BMC is whose; `rackwake check` shows every problem")
+	}
+	otherRole := func(m *site.Machine) bool { return selection.Role != "" && m.Role != selection.Role }
+	var machines []*site.Machine
+	if len(selection.Names) == 0 {
+		machines = slices.DeleteFunc(slices.Clone(s.Machines), otherRole)
+	}
+	chosen := map[*site.Machine]bool{}
+	for _, name := range selection.Names {
+		m, err := s.Find(name)
+		if err != nil {
+			e.report(s.Problems.Errors())
+			return nil, err
+		}
+		if otherRole(m) {
+			return nil, fmt.Errorf("%s is a %s; leave out its name or --role", m.Name, m.Role)
+		}
+		if !chosen[m] {
+			chosen[m], machines = true, append(machines, m)
+		}
+	}
+	if len(machines) == 0 {
+		e.report(s.Problems.Errors())
+		return nil, errors.New("no such machine is listed; add it to a cluster file in groups/")
+	}
+	return machines, nil
+}
+
+func (e *env) bmcs(machines []*site.Machine) []bmc.Target {
+	bmcs := make([]bmc.Target, len(machines))
+	for i, m := range machines {
+		bmcs[i] = bmc.NewTarget(m, e.dirs, os.Getenv)
+	}
+	return bmcs
+}
