@@ -17,6 +17,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rackwake/rackwake/internal/admin"
+	"github.com/rackwake/rackwake/internal/dns"
 	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/pxe"
 	"github.com/rackwake/rackwake/internal/site"
@@ -30,6 +31,7 @@ type serveCommand struct {
 	Addresses   addresses       `embed:""`
 	JoinAddress string          `placeholder:"HOST:PORT" help:"The TLS listener. Default: port 8443 on the host of --address."`
 	DHCP        *pxe.Mode       `name:"dhcp" enum:"off,proxy,server" placeholder:"off|proxy|server" help:"Be the network's DHCP server, or add boot answers beside it. Default with --interface: proxy."`
+	DNS         dnsOptions      `embed:"" group:"DNS"`
 	Matchbox    matchboxOptions `embed:"" group:"Matchbox"`
 }
 
@@ -37,6 +39,7 @@ type serveCommand struct {
 // whole job does none of it.
 type sockets struct {
 	pxe        []*pxe.Sockets
+	dns        *dns.Sockets // nil without --dns
 	boot, join listeners
 	rpc        rpcListener
 }
@@ -52,6 +55,10 @@ func (c serveCommand) Run(ctx context.Context, e *env) error {
 	if err != nil {
 		return err
 	}
+	names, err := c.DNS.config(all)
+	if err != nil {
+		return err
+	}
 	if _, err := os.Stat(e.dirs.Data); err != nil {
 		return fmt.Errorf("there is no site: %w; run `rackwake init`, or name yours with --data-path", err)
 	}
@@ -59,7 +66,7 @@ func (c serveCommand) Run(ctx context.Context, e *env) error {
 	if err != nil {
 		return err
 	}
-	s, err := bind(ctx, all, pxe.Config{Mode: mode})
+	s, err := bind(ctx, all, pxe.Config{Mode: mode, DNS: c.DNS.On}, names)
 	defer s.close()
 	if err != nil {
 		return err
@@ -93,8 +100,14 @@ func (c serveCommand) mode() (pxe.Mode, error) {
 }
 
 // bind opens the network's sockets, and fills in the ports that were given as 0.
-func bind(ctx context.Context, all []endpoints, config pxe.Config) (sockets, error) {
+func bind(ctx context.Context, all []endpoints, config pxe.Config, names dns.Config) (sockets, error) {
 	s := sockets{boot: listeners{}, join: listeners{}}
+	if config.DNS {
+		var err error
+		if s.dns, err = dns.Listen(names); err != nil {
+			return s, err
+		}
+	}
 	for i := range all {
 		at := &all[i]
 		if at.link.Name != "" {
@@ -140,6 +153,9 @@ func listenTCP(ctx context.Context, flag, address string) (net.Listener, error) 
 }
 
 func (s sockets) close() {
+	if s.dns != nil {
+		s.dns.Close()
+	}
 	for _, udp := range s.pxe {
 		udp.Close()
 	}
@@ -183,12 +199,15 @@ func (s sockets) serve(ctx context.Context, f *fleet.Fleet, all []endpoints, mod
 	for _, udp := range s.pxe {
 		group.Go(func() error { return udp.Serve(ctx, f) })
 	}
+	if s.dns != nil {
+		group.Go(func() error { return s.dns.Serve(ctx, f) })
+	}
 	group.Go(func() error { return s.rpc.serve(ctx) })
 	// Not in the group: loading a very large site must not hold up the shutdown.
 	go f.Watch(ctx)
 
 	for _, at := range all {
-		f.Log.Info("serving", "http", at.front().BootURL, "join", at.front().JoinURL, "interface", at.link.Name, "dhcp", mode, "rpc", s.rpc.address())
+		f.Log.Info("serving", "http", at.front().BootURL, "join", at.front().JoinURL, "interface", at.link.Name, "dhcp", mode, "dns", s.dns != nil, "rpc", s.rpc.address())
 	}
 	err = group.Wait()
 	f.Log.Info("stopped")
