@@ -12,6 +12,9 @@ import (
 )
 
 type exportCommand struct {
+	Dnsmasq exportDnsmasq `cmd:"" help:"Print the lines with which dnsmasq sends the machines here."`
+	Kea     exportKea     `cmd:"" help:"Print the same for Kea, in JSON."`
+	ISC     exportISC     `cmd:"" name:"isc" help:"Print the same for ISC dhcpd."`
 	Hosts   exportHosts   `cmd:"" help:"Print the machines' lines for /etc/hosts."`
 	SSH     exportSSH     `cmd:"" name:"ssh" help:"Print an ssh_config for the machines."`
 	Ansible exportAnsible `cmd:"" help:"Print an Ansible inventory, in YAML."`
