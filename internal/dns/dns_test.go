@@ -124,9 +124,9 @@ func (s server) send(client *dns.Client, query *dns.Msg) *dns.Msg {
 	return reply
 }
 
-func (s server) ask(name string, kind uint16) string {
+func (s server) ask(name string) string {
 	s.t.Helper()
-	return summary(s.send(&dns.Client{}, question(name, kind)))
+	return summary(s.send(&dns.Client{}, question(name, dns.TypeA)))
 }
 
 func summary(reply *dns.Msg) string {
@@ -160,7 +160,7 @@ func TestOwnNamesAreNeverForwarded(t *testing.T) {
 		}
 	}
 	s.Edit(Files{"groups/lab.yaml": strings.Replace(lab, "node2.example.com", "node2.example.com, ip: 10.77.0.12", 1)})
-	Contains(t, s.ask("node2.example.com.", dns.TypeA), "A 10.77.0.12")
+	Contains(t, s.ask("node2.example.com."), "A 10.77.0.12")
 	Equal(t, "forwarded", u.asked.Load(), 0)
 }
 
@@ -197,9 +197,9 @@ func TestForwardsOnlyForItsSubnets(t *testing.T) {
 	Equal(t, "forwarded", u.asked.Load(), 0)
 
 	for _, name := range []string{"A.test.", "www.example.com.", "x.node1.example.com.", "node1.", "99.0.77.10.in-addr.arpa."} {
-		Equal(t, "a neighbour", s.ask(name, dns.TypeA), "NOERROR ["+name+" 300 IN A 192.0.2.1]")
+		Equal(t, "a neighbour", s.ask(name), "NOERROR ["+name+" 300 IN A 192.0.2.1]")
 	}
-	Equal(t, "no such name", s.ask("gone.test.", dns.TypeA), "NXDOMAIN []")
+	Equal(t, "no such name", s.ask("gone.test."), "NXDOMAIN []")
 	s.Edit(Files{"network.yaml": "subnets: [{cidr: 127.0.1.0/24}]"})
 	Contains(t, summary(s.send(stranger, question("a.test.", dns.TypeA))), "A 192.0.2.1")
 }
@@ -220,13 +220,13 @@ func TestBadUpstreamsArePassedOver(t *testing.T) {
 	confused := newUpstream(t, anyPort, func(_, reply *dns.Msg) { reply.Question[0].Name = "other.test." })
 	s := forwardingTo(t, refuses.addr, confused.addr, newUpstream(t, anyPort, internet).addr)
 	for range 2 {
-		Contains(t, s.ask("a.test.", dns.TypeA), "A 192.0.2.1")
+		Contains(t, s.ask("a.test."), "A 192.0.2.1")
 	}
 	Equal(t, "asked again", refuses.asked.Load()+confused.asked.Load(), 2)
 
 	s = forwardingTo(t, refuses.addr)
 	for range 2 {
-		Equal(t, "with no good one", s.ask("a.test.", dns.TypeA), "SERVFAIL []")
+		Equal(t, "with no good one", s.ask("a.test."), "SERVFAIL []")
 	}
 	Equal(t, "warnings", strings.Count(s.Logged.String(), "answers REFUSED"), 1)
 }
@@ -240,7 +240,7 @@ func TestALoopEnds(t *testing.T) {
 	})
 	s := forwardingTo(t, u.addr)
 	back.Store(&s.addr)
-	Equal(t, "reply", s.ask("a.test.", dns.TypeA), "SERVFAIL []")
+	Equal(t, "reply", s.ask("a.test."), "SERVFAIL []")
 	Equal(t, "rounds", u.asked.Load(), 1)
 }
 
@@ -260,6 +260,7 @@ func TestForwardingIsBounded(t *testing.T) {
 }
 
 func TestResolvConfAndARealClient(t *testing.T) {
+	t.Parallel()
 	if !InNamespace(t, "52:54:00:00:00:02") {
 		return
 	}
@@ -272,7 +273,7 @@ func TestResolvConfAndARealClient(t *testing.T) {
 	}
 	newUpstream(t, []netip.AddrPort{netip.MustParseAddrPort("127.0.0.53:53")}, internet)
 	s := newServer(t, c)
-	Equal(t, "with only itself to ask", s.ask("a.test.", dns.TypeA), "SERVFAIL []")
+	Equal(t, "with only itself to ask", s.ask("a.test."), "SERVFAIL []")
 	Contains(t, s.Logged.String(), "no other DNS server to ask", "there is none")
 	_, err = Listen(c)
 	Contains(t, fmt.Sprint(err), "port 53 on 10.77.0.1: address already in use; stop the other DNS server")
