@@ -4,6 +4,9 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -85,8 +88,8 @@ func TestTheWrongArchitectureIsToldSo(t *testing.T) {
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, Keys: "arch: aarch64"})
 	c.boot(ctx, t, "node3", lab.BIOS)
 	const reason = "it is x86_64, and its entry is for aarch64"
-	Contains(t, c.awaitLine(ctx, t, "node3", "Rackwake cannot start this machine:"), reason, "groups/venus.yaml:")
-	Contains(t, c.machine(ctx, t, "node3").Message, reason)
+	Contains(t, c.awaitLine(ctx, t, "node3", "Rackwake cannot start this machine:"), reason)
+	Contains(t, c.machine(ctx, t, "node3").Message, reason, "groups/venus.yaml:")
 	Equal(t, "requests for a kernel", c.countEvents(ctx, t, "node3")["kernel"], 0)
 }
 
@@ -106,19 +109,44 @@ func TestReturnToDisk(t *testing.T) {
 		firmware   lab.Firmware
 		keys, sign string
 	}{
-		"GRUB":         {lab.SecureBoot, "loader: shim", `"UEFI Misc Device"`},
+		"GRUB":         {lab.SecureBoot, "loader: shim", "the disk's own GRUB runs"},
 		"another disk": {lab.BIOS, "return_to_disk: sanboot 0x81", "SAN device 0x81"},
 		"exit on BIOS": {lab.BIOS, "return_to_disk: exit", "Booting from Hard Disk"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, NewIPXE: true, Keys: "install_disk: vda, " + row.keys})
-			// A claim implies an install, and a blank disk is enough to see the firmware try it.
+			// A claim implies an install.
 			c.claim(ctx, t, c.fetchIgnition(ctx, t, "node3"))
-			c.boot(ctx, t, "node3", row.firmware, func(vm *lab.VMConfig) { vm.DiskMiB = 16 })
+			config, err := c.machine(ctx, t, "node3").VM(row.firmware, c.accel)
+			OK(t, err)
+			config.DiskMiB = 16
+			c.vms["node3"], err = c.lab.Plug(ctx, config)
+			OK(t, err)
+			if row.firmware == lab.SecureBoot {
+				writeEFIPartition(t, c.vms["node3"].DiskImage(), "echo \""+row.sign+"\"\n")
+			}
+			c.powerCycle(t, "node3", lab.SoundDisk)
 			c.awaitLine(ctx, t, "node3", "node3 boots from its disk")
 			c.awaitLine(ctx, t, "node3", row.sign)
 			Equal(t, "it used sanboot", strings.Contains(c.sincePowerOn(t, "node3"), "SAN device"), strings.Contains(row.keys, "sanboot"))
 		})
+	}
+}
+
+// writeEFIPartition makes a disk start as Fedora CoreOS's does, through a signed shim and GRUB.
+func writeEFIPartition(t *testing.T, image, grubConfig string) {
+	t.Helper()
+	loaders, config := requireInputs(t).loaders, filepath.Join(t.TempDir(), "grub.cfg")
+	OK(t, os.WriteFile(config, []byte(grubConfig), 0o600))
+	for _, command := range [][]string{
+		{"mformat", "-v", "EFI-SYSTEM", "::"},
+		{"mmd", "::EFI", "::EFI/fedora", "::grub"},
+		{"mcopy", filepath.Join(loaders, "shimx64.efi"), filepath.Join(loaders, "grubx64.efi"), "::EFI/fedora"},
+		{"mcopy", config, "::grub"},
+	} {
+		if output, err := exec.CommandContext(t.Context(), command[0], append([]string{"-i", image}, command[1:]...)...).CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v: %s", command, err, output)
+		}
 	}
 }

@@ -29,7 +29,7 @@ func (f *Fleet) bootScript(r Request, nic mac.Addr) ([]byte, error) {
 	case boots == bootsDisk:
 		f.Saw(m.Machine, r.From.Addr, StepDisk, "is sent to its disk")
 		if forGRUB {
-			return grub.Leave("Rackwake: "+m.Name+" boots from its disk", m.ToDisk.ExitStatus()), nil
+			return grub.Disk(m.Name, m.ToDisk), nil
 		}
 		return ipxe.Disk(m.Name, m.ToDisk), nil
 	case boots == bootsNothing:

@@ -38,9 +38,17 @@ func Live(l ipxe.Live) []byte {
 	return run("live.cfg", l)
 }
 
-// Leave returns a config that says why, and goes on to the next boot device.
-func Leave(why string, status uint8) []byte {
-	return fmt.Appendf(nil, "echo %s\nexit %d\n", quote(why), status)
+// Disk returns a config that sends a machine on to its disk.
+func Disk(name string, how ipxe.Return) []byte {
+	return run("disk.cfg", struct {
+		Name string
+		ipxe.Return
+	}{name, how})
+}
+
+// Unlisted returns a config that leaves a machine to its firmware.
+func Unlisted(nic string) []byte {
+	return fmt.Appendf(nil, "echo %s\nexit 1\n", quote("Rackwake has no boot script for "+nic))
 }
 
 // Hold returns a config that shows why a machine cannot boot.

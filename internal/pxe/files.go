@@ -51,7 +51,7 @@ func (f files) forGRUB(name string, from fleet.Peer) (io.ReadSeekCloser, error) 
 		labels := groups.NewLabels(map[string]string{"mac": parts[1], "arch": strings.TrimSuffix(parts[2], ".cfg")})
 		config, err := f.fleet.Answer(fleet.Request{Kind: groups.GRUB, Query: groups.Query{Raw: labels.Encode(), Labels: labels}, From: from})
 		if fleet.GroundOf(err) == fleet.Unlisted {
-			return text(grub.Leave("Rackwake has no boot script for "+parts[1], 1)), nil
+			return text(grub.Unlisted(parts[1])), nil
 		}
 		return text(config), err
 	case strings.HasPrefix(name, "assets/fedora-coreos/"):

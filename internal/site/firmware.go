@@ -67,7 +67,7 @@ func (c *clusterFile) chooseFirmware(own firmware, m *Machine) {
 		return
 	}
 	if m.ToDisk.SAN {
-		c.problems.Errorf(m.Place, "sanboot (line %d) is iPXE's, and this machine's loader is shim; give it %s", own.toDiskAt.Line, c.example("return_to_disk", "exit"))
+		c.problems.Errorf(m.Place, "sanboot (line %d) is iPXE's, and this machine's loader is shim; give it %s", own.toDiskAt.Line, c.example("return_to_disk", "auto"))
 	}
 	if i := slices.IndexFunc(m.KernelArgs, func(arg ipxe.Word) bool { return strings.ContainsAny(string(arg), `"'\`) }); i >= 0 {
 		c.problems.Errorf(m.Place, "GRUB, which shim loads, would change the quote or backslash in the kernel argument %s; write it without", m.KernelArgs[i])
