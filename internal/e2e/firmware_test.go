@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"context"
-	"fmt"
 	"net"
 	"os"
 	"os/exec"
@@ -55,10 +54,10 @@ func (row netboot) run(t *testing.T) {
 	if row.firmware == lab.ARM64 || row.firmware == lab.ARM64HTTPBoot {
 		Contains(t, c.awaitLine(ctx, t, "node3", "stand-in: aarch64 runs its initramfs with"), "/aarch64/rootfs.img", "/ignition?mac=52-54-00-00-00-03")
 	} else {
-		c.awaitEvent(ctx, t, "node3", "rootfs")
+		c.awaitEvent(ctx, t, "rootfs")
 	}
 	if row.loader != "" {
-		Equal(t, "the loader", c.awaitEvent(ctx, t, "node3", "loader"), row.loader)
+		Equal(t, "the loader", c.awaitEvent(ctx, t, "loader"), row.loader)
 	}
 	console := c.sincePowerOn(t, "node3")
 	Equal(t, "it booted by HTTP", strings.Contains(console, "Start HTTP Boot over IPv4"), row.firmware == lab.HTTPBoot || row.firmware == lab.ARM64HTTPBoot)
@@ -67,13 +66,13 @@ func (row netboot) run(t *testing.T) {
 	Equal(t, "its problem", c.machine(ctx, t, "node3").Problem, "")
 }
 
-// awaitEvent waits for a machine's first event of a kind, and returns its message.
-func (c *cluster) awaitEvent(ctx context.Context, t *testing.T, name, kind string) (message string) {
+// awaitEvent waits for node3's first event of a kind, and returns its message.
+func (c *cluster) awaitEvent(ctx context.Context, t *testing.T, kind string) (message string) {
 	t.Helper()
-	OK(t, c.lab.Until(ctx, fmt.Sprintf("%s's %s event", name, kind), func() (bool, error) {
+	OK(t, c.lab.Until(ctx, "node3's "+kind+" event", func() (bool, error) {
 		events, err := c.server.Events(ctx)
 		for _, e := range events {
-			if e.Machine == name && e.Kind == kind {
+			if e.Machine == "node3" && e.Kind == kind {
 				message = e.Message
 				return true, nil
 			}
@@ -99,7 +98,7 @@ func TestAChainloadLoopShowsInStatus(t *testing.T) {
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPOff, NewIPXE: true})
 	OK(t, c.lab.StartRouter(ctx, "--dhcp-boot=undionly.kpxe,,"+lab.ServerAddress))
 	c.boot(ctx, t, "node3", lab.BIOS)
-	Contains(t, c.awaitEvent(ctx, t, "node3", "problem"), "loads undionly.kpxe again and again")
+	Contains(t, c.awaitEvent(ctx, t, "problem"), "loads undionly.kpxe again and again")
 	Equal(t, "its problem", c.machine(ctx, t, "node3").Problem, "loop")
 }
 

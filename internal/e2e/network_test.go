@@ -36,8 +36,8 @@ func TestThroughARelayAndANarrowPath(t *testing.T) {
 				return err
 			}})
 			c.boot(ctx, t, "node3", lab.UEFI, func(vm *lab.VMConfig) { vm.Segment = far })
-			c.awaitEvent(ctx, t, "node3", "rootfs")
-			Equal(t, "the loader", c.awaitEvent(ctx, t, "node3", "loader"), "snponly.efi")
+			c.awaitEvent(ctx, t, "rootfs")
+			Equal(t, "the loader", c.awaitEvent(ctx, t, "loader"), "snponly.efi")
 			Contains(t, c.machine(ctx, t, "node3").IP, far.Net)
 		})
 	}

@@ -15,14 +15,14 @@ func (n *Netboot) Dnsmasq() *Result {
 	r.line("\n# A full iPXE has HTTP, and bzImage or EFI.")
 	// dnsmasq cannot take option 175 apart. It can only look for a feature's code among its bytes.
 	for _, f := range features {
-		r.line("dhcp-match=set:rackwake-has-%s,%d,%d", f.name, optionIPXE, f.code)
+		r.line("dhcp-match=set:rackwake-has-%s,%d,%d", f.name, int(pxe.OptionIPXE), f.code)
 	}
 	for _, f := range features[1:] {
 		r.line("tag-if=set:rackwake-ipxe,tag:rackwake-has-%s,tag:rackwake-has-%s", features[0].name, f.name)
 	}
 
 	r.line("\n# The firmware.")
-	r.line("dhcp-vendorclass=set:rackwake-%s,%[1]s\ndhcp-vendorclass=set:rackwake-%s,%[2]s", pxeClass, pxe.HTTPClass)
+	r.line("dhcp-vendorclass=set:rackwake-%s,%[1]s\ndhcp-vendorclass=set:rackwake-%s,%[2]s", pxe.Class, pxe.HTTPClass)
 	r.line("dhcp-match=set:rackwake-has-arch,option:client-arch")
 	for _, known := range pxe.Firmwares {
 		fw := firmware{known}

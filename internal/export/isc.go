@@ -11,7 +11,7 @@ import (
 func (n *Netboot) ISC() *Result {
 	r := n.begin("isc")
 	r.line("\n# Leave these out if dhcpd.conf has iPXE's options already.")
-	r.line("option space ipxe;\noption ipxe-encap-opts code %d = encapsulate ipxe;", optionIPXE)
+	r.line("option space ipxe;\noption ipxe-encap-opts code %d = encapsulate ipxe;", int(pxe.OptionIPXE))
 	for _, f := range features {
 		r.line("option ipxe.%s code %d = unsigned integer 8;", f.name, f.code)
 	}

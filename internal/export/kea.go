@@ -53,9 +53,9 @@ type keaReservation struct {
 // inside its Dhcp4, for an include.
 func (n *Netboot) Kea(fragment bool) (*Result, error) {
 	full := fmt.Sprintf("option[%d].option[%d].exists and (option[%[1]d].option[%[3]d].exists or option[%[1]d].option[%[4]d].exists)",
-		optionIPXE, features[0].code, features[1].code, features[2].code)
+		int(pxe.OptionIPXE), features[0].code, features[1].code, features[2].code)
 	c := keaConfig{
-		OptionDefs: []keaOptionDef{{"ipxe-encap-opts", optionIPXE, "empty", "ipxe"}},
+		OptionDefs: []keaOptionDef{{"ipxe-encap-opts", int(pxe.OptionIPXE), "empty", "ipxe"}},
 		Classes:    []keaClass{{Name: "rackwake-ipxe", Test: full}},
 		Global:     true, Early: true,
 	}

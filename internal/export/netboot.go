@@ -13,18 +13,11 @@ import (
 	"github.com/rackwake/rackwake/internal/site"
 )
 
-const (
-	pxeClass   = "PXEClient"
-	optionIPXE = 175
-	// maxFileName is what fits in the BOOTP file field.
-	maxFileName = 127
-)
-
 // features are those of a full iPXE, in option 175: the first, and either of the others.
 var features = [3]struct {
 	name string
 	code int
-}{{"http", 0x13}, {"bzimage", 0x18}, {"efi", 0x24}}
+}{{"http", pxe.FeatureHTTP}, {"bzimage", pxe.FeatureBzImage}, {"efi", pxe.FeatureEFI}}
 
 // A Netboot is what another DHCP server has to tell the site's machines.
 type Netboot struct {
@@ -58,7 +51,7 @@ func (fw firmware) class() string {
 	if fw.HTTP {
 		return pxe.HTTPClass
 	}
-	return pxeClass
+	return pxe.Class
 }
 
 // oldest reports whether fw is BIOS, the only one that may leave out option 93.
@@ -69,6 +62,9 @@ func (fw firmware) oldest() bool {
 // NewNetboot sends a site's machines to a Rackwake that has TFTP on the address server,
 // and HTTP at bootURL.
 func NewNetboot(s *site.Snapshot, loaders pxe.Loaders, server netip.Addr, bootURL string) (*Netboot, error) {
+	if err := pxe.CheckURL(bootURL); err != nil {
+		return nil, err
+	}
 	n := &Netboot{server: server, script: bootURL + "/boot.ipxe"}
 	for _, lack := range loaders.Lacks(s.Machines) {
 		n.notes = append(n.notes, lack+", and export again")
@@ -83,32 +79,16 @@ func NewNetboot(s *site.Snapshot, loaders pxe.Loaders, server netip.Addr, bootUR
 		}
 		byID[id].machines = append(byID[id].machines, m)
 	}
-	for _, g := range n.groups {
-		for _, b := range append(g.boots, boot{file: n.script}) {
-			if len(b.file) > maxFileName {
-				return nil, fmt.Errorf("%s is too long for a DHCP reply; choose a shorter --advertise", b.file)
-			}
-		}
-	}
 	return n, nil
 }
 
 func boots(m *site.Machine, loaders pxe.Loaders, bootURL string) []boot {
 	var all []boot
 	for _, fw := range pxe.Firmwares {
-		// A machine that is not what its entry says gets a loader too, to show that on its console.
-		wanted := m.Loader
-		if fw.Arch != m.Arch && wanted != site.Shim {
-			wanted = ""
+		// Lacks tells of the errors that matter.
+		if file, err := loaders.BootFile(fw, m, bootURL); err == nil {
+			all = append(all, boot{firmware{fw}, file})
 		}
-		file, err := loaders.For(fw, wanted)
-		if err != nil {
-			continue // Lacks tells of those that matter
-		}
-		if fw.HTTP {
-			file = bootURL + pxe.LoadersPath + file
-		}
-		all = append(all, boot{firmware{fw}, file})
 	}
 	return all
 }

@@ -2,7 +2,6 @@ package pxe
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/netip"
 
@@ -153,20 +152,5 @@ func (r *responder) loaderFor(req request, m *site.Machine) (string, error) {
 	if fw == nil {
 		return "", fmt.Errorf("there is no loader for its firmware (%s); set it to netboot as BIOS or as 64-bit UEFI", req.archs[0])
 	}
-	// A machine that is not what its entry says gets a loader too, to show that on its console.
-	wanted, mismatch := m.Loader, fleet.Mismatch(m, fw.Arch)
-	if mismatch != "" && wanted != site.Shim {
-		wanted = ""
-	}
-	file, err := r.loaders.For(fw, wanted)
-	switch {
-	case err != nil && mismatch != "":
-		return "", errors.New(mismatch)
-	case err != nil || !fw.HTTP:
-		return file, err
-	}
-	if file = r.url(LoadersPath + file); len(file) > maxFileName {
-		return "", fmt.Errorf("%s is too long for a DHCP reply; choose a shorter --advertise", file)
-	}
-	return file, nil
+	return r.loaders.BootFile(fw, m, r.url(""))
 }

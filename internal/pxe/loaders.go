@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/site"
 )
 
@@ -71,8 +72,33 @@ func (l Loaders) first(names ...string) string {
 	return ""
 }
 
-// For returns the name of the file to hand to fw, on a machine whose entry asks for a
-// loader. The error says why there is none.
+// BootFile returns what DHCP is to tell a machine that netboots with fw: a file's name,
+// or for HTTP boot its URL under server. The error says why there is none.
+func (l Loaders) BootFile(fw *Firmware, m *site.Machine, server string) (string, error) {
+	// A machine that is not what its entry says gets a loader too, to show that on its console.
+	wanted, mismatch := m.Loader, fleet.Mismatch(m, fw.Arch)
+	if mismatch != "" && wanted != site.Shim {
+		wanted = ""
+	}
+	file, err := l.For(fw, wanted)
+	switch {
+	case err != nil && mismatch != "":
+		return "", errors.New(mismatch)
+	case err != nil || !fw.HTTP:
+		return file, err
+	}
+	return server + LoadersPath + file, nil
+}
+
+// CheckURL refuses a server's base URL that leaves no room in a DHCP reply for a loader's name.
+func CheckURL(server string) error {
+	if len(server+LoadersPath)+site.MaxLoaderName > maxFileName {
+		return fmt.Errorf("%s is too long for a DHCP reply; choose a shorter --advertise", server)
+	}
+	return nil
+}
+
+// For returns the name of the file that fw runs, where an entry asks for a loader.
 func (l Loaders) For(fw *Firmware, wanted site.BootLoader) (string, error) {
 	folder := filepath.Join(l.assets, "loaders")
 	if !fw.suits(wanted) {

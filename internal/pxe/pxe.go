@@ -110,8 +110,8 @@ func (s *Sockets) Close() {
 // Serve answers machines until ctx ends.
 func (s *Sockets) Serve(ctx context.Context, f *fleet.Fleet) error {
 	r := &responder{files{f, NewLoaders(f.Dirs.Assets)}, s.config, s.link}
-	if url := r.url("/boot.ipxe"); len(url) > maxFileName {
-		return fmt.Errorf("%s is too long for a DHCP reply; choose a shorter --advertise", url)
+	if err := CheckURL(r.url("")); err != nil {
+		return err
 	}
 	for _, warning := range r.loaders.Lacks(f.Site().Machines) {
 		f.Log.Warn(warning, "interface", s.link.Name)

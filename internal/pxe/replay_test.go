@@ -195,9 +195,9 @@ func TestOddFirmware(t *testing.T) {
 		"no option 93":        {"uefi-discover", without(dhcpv4.OptionClientSystemArchitectureType), "snponly.efi"},
 		"no option 97":        {"uefi-discover", without(dhcpv4.OptionClientMachineIdentifier), "snponly.efi"},
 		"a bare class":        {"uefi-discover", dhcpv4.WithOption(dhcpv4.OptClassIdentifier("PXEClient")), "snponly.efi"},
-		"iPXE without HTTP":   {"bios-ipxe-discover", dhcpv4.WithGeneric(optionIPXE, []byte{featureBzImage, 1, 1}), "undionly.kpxe"},
-		"iPXE without Linux":  {"bios-ipxe-discover", dhcpv4.WithGeneric(optionIPXE, []byte{featureHTTP, 1, 1}), "undionly.kpxe"},
-		"a broken option 175": {"bios-ipxe-discover", dhcpv4.WithGeneric(optionIPXE, []byte{featureHTTP, 200, 1}), "undionly.kpxe"},
+		"iPXE without HTTP":   {"bios-ipxe-discover", dhcpv4.WithGeneric(OptionIPXE, []byte{FeatureBzImage, 1, 1}), "undionly.kpxe"},
+		"iPXE without Linux":  {"bios-ipxe-discover", dhcpv4.WithGeneric(OptionIPXE, []byte{FeatureHTTP, 1, 1}), "undionly.kpxe"},
+		"a broken option 175": {"bios-ipxe-discover", dhcpv4.WithGeneric(OptionIPXE, []byte{FeatureHTTP, 200, 1}), "undionly.kpxe"},
 	} {
 		p := parsed(t, captured(t, c.packet))
 		c.change(p)

@@ -57,7 +57,7 @@ func build(req request, a answer) *dhcpv4.DHCPv4 {
 		p.UpdateOption(dhcpv4.OptClassIdentifier(HTTPClass))
 	} else if a.proxy {
 		// In a server's own offer, this class would send the client to port 4011.
-		p.UpdateOption(dhcpv4.OptClassIdentifier(pxeClass))
+		p.UpdateOption(dhcpv4.OptClassIdentifier(Class))
 		// UEFI is left to ask port 4011, the way that the PXE specification lays out.
 		if req.client == fullIPXE || firmwareOf(req.archs) == bios {
 			p.UpdateOption(dhcpv4.OptGeneric(dhcpv4.OptionVendorSpecificInformation, bootAtOnce))

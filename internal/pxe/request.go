@@ -29,15 +29,16 @@ const (
 
 // iPXE's option 175, and the features in it.
 const (
-	optionIPXE     = dhcpv4.GenericOptionCode(175)
-	featureHTTP    = 0x13
-	featureBzImage = 0x18
-	featureEFI     = 0x24
+	OptionIPXE     = dhcpv4.GenericOptionCode(175)
+	FeatureHTTP    = 0x13
+	FeatureBzImage = 0x18
+	FeatureEFI     = 0x24
 )
 
 // The values of option 60.
 const (
-	pxeClass = "PXEClient"
+	// Class is that of PXE.
+	Class = "PXEClient"
 	// HTTPClass is that of UEFI HTTP boot, which ignores a reply that does not repeat it.
 	HTTPClass = "HTTPClient"
 )
@@ -73,13 +74,13 @@ func classify(packet []byte, from netip.AddrPort, port uint16) (request, bool) {
 // is taken for a ROM is chainloaded for ever.
 func clientOf(p *dhcpv4.DHCPv4) client {
 	features := map[byte]bool{}
-	for rest := p.Options.Get(optionIPXE); len(rest) >= 2; rest = rest[min(len(rest), 2+int(rest[1])):] {
+	for rest := p.Options.Get(OptionIPXE); len(rest) >= 2; rest = rest[min(len(rest), 2+int(rest[1])):] {
 		features[rest[0]] = true
 	}
 	switch {
-	case features[featureHTTP] && (features[featureBzImage] || features[featureEFI]):
+	case features[FeatureHTTP] && (features[FeatureBzImage] || features[FeatureEFI]):
 		return fullIPXE
-	case len(features) > 0 || strings.HasPrefix(p.ClassIdentifier(), pxeClass) || strings.HasPrefix(p.ClassIdentifier(), HTTPClass):
+	case len(features) > 0 || strings.HasPrefix(p.ClassIdentifier(), Class) || strings.HasPrefix(p.ClassIdentifier(), HTTPClass):
 		return rom
 	}
 	return system

@@ -2,7 +2,7 @@ package site
 
 import (
 	"cmp"
-	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -26,8 +26,11 @@ const (
 	Shim BootLoader = "shim"
 )
 
+// MaxLoaderName is the longest that the name of a loader's file can be.
+const MaxLoaderName = 32
+
 // In lower case, since TFTP clients change a name's.
-var loaderFile = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,47}\.(efi|k?k?pxe)$`)
+var loaderFile = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*\.(efi|k?k?pxe)$`)
 
 func parseLoader(s string) (BootLoader, error) {
 	switch l := BootLoader(lower(s)); {
@@ -37,10 +40,10 @@ func parseLoader(s string) (BootLoader, error) {
 		return l, nil
 	case l == "shimx64.efi", l == "shimaa64.efi":
 		return Shim, nil
-	case loaderFile.MatchString(s):
+	case loaderFile.MatchString(s) && len(s) <= MaxLoaderName:
 		return l, nil
 	}
-	return "", errors.New("write shim, ipxe, snponly or undionly, or the lower-case name of a .efi, .kpxe or .pxe file in assets/loaders/")
+	return "", fmt.Errorf("write shim, ipxe, snponly or undionly, or the lower-case name of a .efi, .kpxe or .pxe file in assets/loaders/, of up to %d letters", MaxLoaderName)
 }
 
 // A firmware is what a cluster file, or one machine in it, says of how to netboot.
