@@ -16,7 +16,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"export":    "mac pxe site",
 		"dns":       "fleet",
 		"bmc":       "site",
-		"admin":     "fleet ledger site",
+		"admin":     "durable fleet ledger site",
 		"pxe":       "fleet groups grub ipxe mac site",
 		"web":       "fleet groups ipxe ledger problem site",
 		"fleet":     "durable groups grub ipxe keyring ledger mac problem render site",

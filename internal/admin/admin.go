@@ -1,5 +1,6 @@
-// Package admin owns what operators ask of a running server: the API on the socket
-// in the state directory, and its client. Whoever can open the socket may do anything.
+// Package admin owns what operators ask of a running server: the API, on the socket
+// in the state directory and on the admin listener, and its client. Whoever can open the
+// socket, or has the listener's token, may do anything.
 package admin
 
 import (
@@ -96,6 +97,7 @@ func (c Call[In, Out]) handle(a api, do func(In) (Out, error)) {
 			http.Error(w, err.Error(), http.StatusConflict)
 			return
 		}
+		w.Header().Set("Content-Type", "application/json")
 		_ = json.NewEncoder(w).Encode(out) // the client reports a cut reply
 	})
 }

@@ -16,15 +16,21 @@ import (
 // ErrNoServer means that no server answered on the socket.
 var ErrNoServer = errors.New("no server is running")
 
-// A Client calls the server that owns a state directory.
+// A Client calls the server that owns a state directory, or one at its admin listener.
 type Client struct {
-	state string
-	http  *http.Client
+	state  string
+	http   *http.Client
+	remote *link
+}
+
+// IsRemote reports whether the client calls an admin listener.
+func (c Client) IsRemote() bool {
+	return c.remote != nil
 }
 
 // NewClient returns a client. It connects when it is used.
 func NewClient(state string) Client {
-	return Client{state, &http.Client{Transport: &http.Transport{
+	return Client{state: state, http: &http.Client{Transport: &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return withSocket(state, func(path string) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "unix", path) })
 		},
@@ -37,6 +43,12 @@ func (c Call[In, Out]) Do(ctx context.Context, client Client, in In) (Out, error
 	body, err := json.Marshal(in)
 	if err != nil {
 		return out, err
+	}
+	if client.IsRemote() {
+		if body, err = client.remote.post(ctx, string(c), body); err != nil {
+			return out, err
+		}
+		return out, json.Unmarshal(body, &out)
 	}
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://rackwake"+string(c), bytes.NewReader(body))
 	if err != nil {

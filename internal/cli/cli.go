@@ -25,6 +25,8 @@ type commands struct {
 	StatePath  string `placeholder:"DIR" help:"The folder of the ledger, the keys and the admin socket. Default: state in the site."`
 	AssetsPath string `placeholder:"DIR" help:"The folder served at /assets/. Default: assets in the site."`
 
+	Remote remoteOptions `embed:"" group:"From another host"`
+
 	Init    initCommand    `cmd:"" group:"Files" help:"Write a starter site. Overwrites nothing."`
 	Check   checkCommand   `cmd:"" group:"Files" help:"Validate the site and render every machine, offline."`
 	Fetch   fetchCommand   `cmd:"" group:"Files" help:"Download and verify the OS and the Kubernetes that the site pins."`
@@ -42,6 +44,7 @@ type commands struct {
 	Reprovision reprovisionCommand `cmd:"" group:"Server" help:"Install machines again, and have them join again, at their next netboot."`
 	Forget      forgetCommand      `cmd:"" group:"Server" help:"Drop what the ledger knows of machines. Wipes nothing."`
 	Kubeconfig  kubeconfigCommand  `cmd:"" group:"Server" help:"Print or write a cluster's admin kubeconfig."`
+	Dashboard   dashboardCommand   `cmd:"" group:"Server" help:"Print the link that signs in to the dashboard, or its token."`
 	Power       powerCommand       `cmd:"" group:"Machines" help:"Switch machines on and off through their BMCs. Needs no server."`
 	Backup      backupCommand      `cmd:"" group:"State" help:"Copy the state directory to one file, also while serving."`
 	Restore     restoreCommand     `cmd:"" group:"State" help:"Put a backup in place of the state directory. Stop the server first."`
@@ -96,7 +99,7 @@ func Main(line []string, stdin *os.File, stdout, stderr io.Writer) int {
 			State:  cmp.Or(c.StatePath, filepath.Join(c.DataPath, "state")),
 			Assets: cmp.Or(c.AssetsPath, filepath.Join(c.DataPath, "assets")),
 		}
-		err = command.Run(&env{dirs, admin.NewClient(dirs.State), stdin, stdout, stderr})
+		err = command.Run(&env{dirs, c.Remote.client(dirs.State), stdin, stdout, stderr})
 	}
 
 	if err == nil {

@@ -14,6 +14,9 @@ type restoreCommand struct {
 }
 
 func (c restoreCommand) Run(e *env) error {
+	if e.server.IsRemote() {
+		return usagef("restore works on this host's state directory; run it on the server, without --admin-url")
+	}
 	backup := e.stdin
 	if c.File != standardStream {
 		var err error

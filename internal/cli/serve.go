@@ -32,6 +32,7 @@ type serveCommand struct {
 	JoinAddress string          `placeholder:"HOST:PORT" help:"The TLS listener. Default: port 8443 on the host of --address."`
 	DHCP        *pxe.Mode       `name:"dhcp" enum:"off,proxy,server" placeholder:"off|proxy|server" help:"Be the network's DHCP server, or add boot answers beside it. Default with --interface: proxy."`
 	DNS         dnsOptions      `embed:"" group:"DNS"`
+	Admin       adminOptions    `embed:"" group:"Dashboard"`
 	Matchbox    matchboxOptions `embed:"" group:"Matchbox"`
 }
 
@@ -42,6 +43,7 @@ type sockets struct {
 	dns        *dns.Sockets // nil without --dns
 	boot, join listeners
 	rpc        rpcListener
+	admin      adminListener
 }
 
 func (c serveCommand) Run(ctx context.Context, e *env) error {
@@ -71,6 +73,10 @@ func (c serveCommand) Run(ctx context.Context, e *env) error {
 	if err != nil {
 		return err
 	}
+	if s.admin, err = c.Admin.listen(ctx, e.dirs); err != nil {
+		return err
+	}
+	defer s.admin.close()
 
 	log := slog.New(slog.NewTextHandler(e.stderr, nil))
 	first, fronts := all[0].front(), map[netip.Addr]fleet.Front{}
@@ -180,13 +186,20 @@ func (s sockets) serve(ctx context.Context, f *fleet.Fleet, all []endpoints, mod
 	if err != nil {
 		return err
 	}
+	dashboard, gate, err := s.admin.open(f)
+	if err != nil {
+		return err
+	}
 	operators, err := admin.Listen(f.Dirs.State)
 	if err != nil {
 		return err
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
-	handlers := map[net.Listener]http.Handler{operators: admin.Handler(f)}
+	handlers := map[net.Listener]http.Handler{operators: admin.SocketHandler(f, gate)}
+	if gate != nil {
+		handlers[dashboard] = gate.Handler()
+	}
 	for _, listener := range s.boot {
 		handlers[listener] = pxe.WithLoaders(f, web.Boot(f))
 	}

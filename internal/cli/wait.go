@@ -28,7 +28,8 @@ func (c waitCommand) Run(ctx context.Context, e *env) error {
 		status, err := admin.Status.Do(ctx, e.server, c.Machines.selection())
 		waited := time.Since(start)
 		// Once the server has answered, its restart is waited out.
-		if err != nil && (!errors.Is(err, admin.ErrNoServer) || waited >= timeout || len(said) == 0 && waited >= startupGrace) {
+		down := errors.Is(err, admin.ErrNoServer) || errors.Is(err, admin.ErrUnreachable)
+		if err != nil && (!down || waited >= timeout || len(said) == 0 && waited >= startupGrace) {
 			return err
 		}
 		if err == nil {

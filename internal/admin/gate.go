@@ -1,0 +1,35 @@
+package admin
+
+import (
+	"crypto/x509"
+	"net/http"
+
+	"github.com/rackwake/rackwake/internal/fleet"
+)
+
+// A Gate is the API as the network sees it, behind a token.
+type Gate struct {
+	fleet *fleet.Fleet
+	token *token
+	url   string
+	// certificate is nil without TLS.
+	certificate *x509.Certificate
+}
+
+// OpenGate reads the token, or makes it. url is where operators find the listener,
+// and certificate is the one that it shows, if any.
+func OpenGate(f *fleet.Fleet, url string, certificate *x509.Certificate) (*Gate, error) {
+	t, err := openToken(f.Dirs.State)
+	if err != nil {
+		return nil, err
+	}
+	return &Gate{f, t, url, certificate}, nil
+}
+
+// Handler returns the routes of the admin listener.
+func (g *Gate) Handler() http.Handler {
+	routes := http.NewServeMux()
+	// A route that needs the token goes here.
+	routes.Handle("POST /v1/", g.withToken(Handler(g.fleet)))
+	return g.guard(routes)
+}

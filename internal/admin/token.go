@@ -1,0 +1,78 @@
+package admin
+
+import (
+	"crypto/rand"
+	"crypto/sha256"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+
+	"github.com/rackwake/rackwake/internal/durable"
+)
+
+// tokenName is no part of a backup, so that a restore cannot revive a rotated token.
+const tokenName = "admin-token"
+
+// tokenShape is long enough not to be guessed, and needs no escaping in a header or a link.
+var tokenShape = regexp.MustCompile(`^[\w.~+/=-]{26,256}$`)
+
+// A token is the listener's one credential, and the file that keeps it.
+type token struct {
+	path  string
+	mu    sync.RWMutex
+	value string
+}
+
+// openToken reads the token of a state directory, or makes it.
+func openToken(state string) (*token, error) {
+	t := &token{path: filepath.Join(state, tokenName)}
+	var err error
+	if t.value, err = readToken(t.path); errors.Is(err, fs.ErrNotExist) {
+		return t, t.rotate()
+	} else if err != nil {
+		return nil, fmt.Errorf("%w; delete that file, and a new token is made", err)
+	}
+	return t, os.Chmod(t.path, 0o600)
+}
+
+func readToken(path string) (string, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	// Windows' editors start a file with a byte order mark.
+	value := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
+	if !tokenShape.MatchString(value) {
+		return "", fmt.Errorf("%s does not hold an admin token, which is one word of 26 to 256 letters and digits", path)
+	}
+	return value, nil
+}
+
+func (t *token) rotate() error {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	value := rand.Text()
+	if err := durable.WriteFile(t.path, []byte(value+"\n"), 0o600); err != nil {
+		return fmt.Errorf("cannot keep the admin token: %w", err)
+	}
+	t.value = value
+	return nil
+}
+
+func (t *token) get() string {
+	t.mu.RLock()
+	defer t.mu.RUnlock()
+	return t.value
+}
+
+// is compares hashes, so that the time it takes does not even tell the length.
+func (t *token) is(shown string) bool {
+	want, got := sha256.Sum256([]byte(t.get())), sha256.Sum256([]byte(shown))
+	return subtle.ConstantTimeCompare(want[:], got[:]) == 1
+}

@@ -1,0 +1,32 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/rackwake/rackwake/internal/admin"
+)
+
+type dashboardCommand struct {
+	Token  bool `xor:"what" help:"Print only the admin token."`
+	CA     bool `name:"ca" xor:"what,ca" help:"Print the site's CA, for --admin-ca-file or a browser."`
+	Rotate bool `xor:"ca" help:"Make a new token first, which signs everyone out."`
+}
+
+func (c dashboardCommand) Run(ctx context.Context, e *env) error {
+	if e.server.IsRemote() {
+		return usagef("only the server's own socket hands out the token; run this on the server, without --admin-url")
+	}
+	access, err := admin.Admit.Do(ctx, e.server, admin.AdmitRequest{Rotate: c.Rotate})
+	switch {
+	case err != nil:
+	case c.Token:
+		_, err = fmt.Fprintln(e.stdout, access.Token)
+	case c.CA:
+		_, err = fmt.Fprint(e.stdout, access.CA)
+	default:
+		// A browser sends no fragment to anyone.
+		_, err = fmt.Fprintf(e.stdout, "%s/#token=%s\n", access.URL, access.Token)
+	}
+	return err
+}
