@@ -33,6 +33,7 @@ type commands struct {
 	Render  renderCommand  `cmd:"" group:"Files" help:"Print a machine's Ignition, its boot script or one of its files."`
 	Explain explainCommand `cmd:"" group:"Files" help:"Say what a machine would get now, and why."`
 	Export  exportCommand  `cmd:"" group:"Files" help:"Print the machines for another program: a DHCP server, /etc/hosts, SSH or Ansible."`
+	Schema  schemaCommand  `cmd:"" group:"Files" help:"Print the JSON Schema of a cluster file or of network.yaml, for editors."`
 	Certs   certsCommand   `cmd:"" group:"Files" help:"Make the CA and certificates for Matchbox's gRPC API. Overwrites nothing."`
 
 	Serve       serveCommand       `cmd:"" group:"Server" help:"Answer machines: HTTP, the join listener, and with --interface DHCP and TFTP."`

@@ -51,12 +51,11 @@ const (
 	BIOS BootMode = "bios"
 )
 
+var bootModeWords = map[string]BootMode{"uefi": UEFI, "efi": UEFI, "bios": BIOS, "legacy": BIOS}
+
 func parseBootMode(s string) (BootMode, error) {
-	switch strings.ToLower(s) {
-	case "uefi", "efi":
-		return UEFI, nil
-	case "bios", "legacy":
-		return BIOS, nil
+	if mode, known := bootModeWords[strings.ToLower(s)]; known {
+		return mode, nil
 	}
 	return "", errors.New("write uefi or bios")
 }

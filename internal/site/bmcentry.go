@@ -19,18 +19,26 @@ type bmcEntry struct {
 }
 
 var bmcKeys = keys[bmcEntry]{
-	"address":  func(bmcEntry, field) {}, // read last, since it may name the user too
-	"username": func(e bmcEntry, f field) { e.Username = unquoted(e.decoder, f, parseUsername) },
-	"password": func(e bmcEntry, f field) { e.errorf(f.key, "bmc: %v", errInlinePassword) },
-	"password_file": func(e bmcEntry, f field) {
-		e.PasswordFile, e.PasswordEnv = unquoted(e.decoder, f, e.parsePath), ""
-	},
-	"password_env": func(e bmcEntry, f field) {
-		e.PasswordFile, e.PasswordEnv = "", unquoted(e.decoder, f, parseVariable)
-	},
-	"certificate_sha256": func(e bmcEntry, f field) { e.Pin, e.CAFile = unquoted(e.decoder, f, parseFingerprint), "" },
-	"ca_file":            func(e bmcEntry, f field) { e.Pin, e.CAFile = Fingerprint{}, unquoted(e.decoder, f, e.parsePath) },
-	"boot_mode":          func(e bmcEntry, f field) { e.BootMode = unquoted(e.decoder, f, parseBootMode) },
+	"address": {scalar, "redfish://[USER@]HOST[:PORT][/redfish/v1/Systems/ID] or ipmi://[USER@]HOST[:PORT].",
+		func(bmcEntry, field) {}}, // read last, since it may name the user too
+	"username": {scalar, "An account with the role Operator or more. Default: the one in the address.",
+		func(e bmcEntry, f field) { e.Username = unquoted(e.decoder, f, parseUsername) }},
+	"password": {shape{}, refused,
+		func(e bmcEntry, f field) { e.errorf(f.key, "bmc: %v", errInlinePassword) }},
+	"password_file": {scalar, "A file that holds just the password: absolute, or from this file's folder.",
+		func(e bmcEntry, f field) {
+			e.PasswordFile, e.PasswordEnv = unquoted(e.decoder, f, e.parsePath), ""
+		}},
+	"password_env": {scalar, "The variable that holds the password. Default: RACKWAKE_BMC_PASSWORD.",
+		func(e bmcEntry, f field) {
+			e.PasswordFile, e.PasswordEnv = "", unquoted(e.decoder, f, parseVariable)
+		}},
+	"certificate_sha256": {scalar, "Redfish: the fingerprint of the one certificate to accept.",
+		func(e bmcEntry, f field) { e.Pin, e.CAFile = unquoted(e.decoder, f, parseFingerprint), "" }},
+	"ca_file": {scalar, "Redfish: your own CA, in PEM, in place of a fingerprint.",
+		func(e bmcEntry, f field) { e.Pin, e.CAFile = Fingerprint{}, unquoted(e.decoder, f, e.parsePath) }},
+	"boot_mode": {enumOf(bootModeWords), "The kind of firmware to ask for in a one-time network boot.",
+		func(e bmcEntry, f field) { e.BootMode = unquoted(e.decoder, f, parseBootMode) }},
 }
 
 func (e bmcEntry) readKeys(n *yaml.Node) map[string]field {

@@ -32,39 +32,74 @@ type clusterFile struct {
 // later marks a key that is read once the machines are known.
 func later(*clusterFile, field) {}
 
+var (
+	osStreams   = []string{"stable", "testing", "next"}
+	networkings = []string{"flannel", "none", "cilium"}
+	approvals   = []Approval{ApproveNone, ApproveControllers, ApproveAll}
+	// Any spelling of false means none.
+	approvalShape = enum(approvals...).or(anyCase(slices.Values(falseWords))).or(shape{Enum: []any{false}}).or(upTo(0))
+)
+
 var clusterKeys = keys[*clusterFile]{
-	"cluster_name": func(c *clusterFile, f field) { c.Name, c.Place = one(c.decoder, f, parseName), c.at(f.key) },
-	"profile":      func(c *clusterFile, f field) { c.Profile, c.profileAt = one(c.decoder, f, parseName), c.at(f.key) },
-	"os_stream":    func(c *clusterFile, f field) { c.OSStream = one(c.decoder, f, oneOf("stable", "testing", "next")) },
-	"os_version": func(c *clusterFile, f field) {
-		c.OSVersion, c.osVersionAt = one(c.decoder, f, parseOSVersion), c.at(f.key)
-	},
-	"kubernetes_version": func(c *clusterFile, f field) {
-		c.kubernetesVersion = "v" + strings.TrimPrefix(one(c.decoder, f, parseKubernetes), "v")
-		c.kubernetesVersionAt = c.at(f.key)
-	},
-	"pod_cidr":            func(c *clusterFile, f field) { c.podCIDR = one(c.decoder, f, parseCIDR) },
-	"service_cidr":        func(c *clusterFile, f field) { c.serviceCIDR = one(c.decoder, f, parseCIDR) },
-	"k8s_domain_name":     func(c *clusterFile, f field) { c.APIName = one(c.decoder, f, ParseHost) },
-	"networking":          (*clusterFile).readNetworking,
-	"diskless":            func(c *clusterFile, f field) { c.medium.readDiskless(c.decoder, f) },
-	"install_disk":        func(c *clusterFile, f field) { c.medium.readDisk(c.decoder, f) },
-	"loader":              func(c *clusterFile, f field) { c.firmware.readLoader(c.decoder, f) },
-	"return_to_disk":      func(c *clusterFile, f field) { c.firmware.readReturn(c.decoder, f) },
-	"ssh_authorized_key":  (*clusterFile).readSSHKeys,
-	"kernel_args":         func(c *clusterFile, f field) { c.kernelArgs = c.readKernelArgs(f) },
-	"vars":                func(c *clusterFile, f field) { c.vars = c.readVars(f.value) },
-	"ticket_ttl":          func(c *clusterFile, f field) { c.TicketTTL = one(c.decoder, f, ParseDuration) },
-	"approve":             func(c *clusterFile, f field) { c.Approve = one(c.decoder, f, parseApproval) },
-	"rejoin_on_boot":      func(c *clusterFile, f field) { c.RejoinOnBoot = one(c.decoder, f, parseBool) },
-	"controller_snippets": func(c *clusterFile, f field) { c.roleSnippets[Controller] = c.readSnippets(f) },
-	"worker_snippets":     func(c *clusterFile, f field) { c.roleSnippets[Worker] = c.readSnippets(f) },
-	"bmc":                 (*clusterFile).readBMCDefaults,
-	"controllers":         later,
-	"workers":             later,
-	"snippets":            later,
-	"worker_node_labels":  later,
-	"worker_node_taints":  later,
+	"cluster_name": {scalar, "Names the cluster, and so its secrets. Default: the file's name.",
+		func(c *clusterFile, f field) { c.Name, c.Place = one(c.decoder, f, parseName), c.at(f.key) }},
+	"profile": {like("kubeadm", "k3s", "plain"), "What the machines run: kubeadm (the default), k3s, plain, or a folder in profiles/.",
+		func(c *clusterFile, f field) { c.Profile, c.profileAt = one(c.decoder, f, parseName), c.at(f.key) }},
+	"os_stream": {enum(osStreams...), "The Fedora CoreOS stream that has os_version. Default: stable.",
+		func(c *clusterFile, f field) { c.OSStream = one(c.decoder, f, oneOf(osStreams...)) }},
+	"os_version": {scalar, "The pinned Fedora CoreOS release, as in 44.20260707.3.1.",
+		func(c *clusterFile, f field) {
+			c.OSVersion, c.osVersionAt = one(c.decoder, f, parseOSVersion), c.at(f.key)
+		}},
+	"kubernetes_version": {scalar, "A whole version, as in v1.34.1. Default: the profile's.",
+		func(c *clusterFile, f field) {
+			c.kubernetesVersion = "v" + strings.TrimPrefix(one(c.decoder, f, parseKubernetes), "v")
+			c.kubernetesVersionAt = c.at(f.key)
+		}},
+	"pod_cidr": {scalar, "The pods' network. Default: 10.244.0.0/16.",
+		func(c *clusterFile, f field) { c.podCIDR = one(c.decoder, f, parseCIDR) }},
+	"service_cidr": {scalar, "The services' network. Default: 10.96.0.0/12.",
+		func(c *clusterFile, f field) { c.serviceCIDR = one(c.decoder, f, parseCIDR) }},
+	"k8s_domain_name": {scalar, "The API's name or address. Default: the domain of a sole controller.",
+		func(c *clusterFile, f field) { c.APIName = one(c.decoder, f, ParseHost) }},
+	"networking": {enum(networkings...), "The pod network to install. Default: flannel. cilium means none, with a warning.",
+		(*clusterFile).readNetworking},
+	"diskless": {boolean, "Run the machines from memory, in place of install_disk.",
+		func(c *clusterFile, f field) { c.medium.readDiskless(c.decoder, f) }},
+	"install_disk": {scalar, "The whole disk to install on, as in /dev/sda or /dev/disk/by-id/NAME.",
+		func(c *clusterFile, f field) { c.medium.readDisk(c.decoder, f) }},
+	"loader": {loaderShape, "What firmware is handed: shim for Secure Boot, ipxe, snponly, undionly, or a file in assets/loaders/.",
+		func(c *clusterFile, f field) { c.firmware.readLoader(c.decoder, f) }},
+	"return_to_disk": {returnShape, "How an installed machine that netboots gets to its disk. Default: auto.",
+		func(c *clusterFile, f field) { c.firmware.readReturn(c.decoder, f) }},
+	"ssh_authorized_key": {scalars, "One public key or a list, for the user core.",
+		(*clusterFile).readSSHKeys},
+	"kernel_args": {scalars, "Added to the kernel line of the live system and of the installed one.",
+		func(c *clusterFile, f field) { c.kernelArgs = c.readKernelArgs(f) }},
+	"vars": {anyMap, "Values for templates, under .vars.",
+		func(c *clusterFile, f field) { c.vars = c.readVars(f.value) }},
+	"ticket_ttl": {scalar, "How long a ticket is good, as in 90m or 7d. Default: 24h.",
+		func(c *clusterFile, f field) { c.TicketTTL = one(c.decoder, f, ParseDuration) }},
+	"approve": {approvalShape, "Whose claims wait for `rackwake approve`. Default: none.",
+		func(c *clusterFile, f field) { c.Approve = one(c.decoder, f, parseApproval) }},
+	"rejoin_on_boot": {boolean, "Let diskless workers join again by themselves, which is weaker.",
+		func(c *clusterFile, f field) { c.RejoinOnBoot = one(c.decoder, f, parseBool) }},
+	"controller_snippets": {scalars, "Snippets for every controller: paths from this file's folder, or Butane as text.",
+		func(c *clusterFile, f field) { c.roleSnippets[Controller] = c.readSnippets(f) }},
+	"worker_snippets": {scalars, "Snippets for every worker: paths from this file's folder, or Butane as text.",
+		func(c *clusterFile, f field) { c.roleSnippets[Worker] = c.readSnippets(f) }},
+	"bmc": {bmcKeys.mapping().without("address"), "What the machines' BMCs share, such as username and password_file.",
+		(*clusterFile).readBMCDefaults},
+	"controllers": {listOf(defined("machine")), "The machines of the control plane.",
+		later},
+	"workers": {listOf(defined("machine")), "The machines that join it.",
+		later},
+	"snippets": {byMachine(scalars), "A machine's name to its own snippets, which come after its role's.",
+		later},
+	"worker_node_labels": {byMachine(scalars), "A worker's name to a list of key=value.",
+		later},
+	"worker_node_taints": {byMachine(scalars), "A worker's name to a list of key=value:Effect.",
+		later},
 }
 
 // readClusters reads a cluster file. The clusters hold whatever could be read,
@@ -173,7 +208,7 @@ func (c *clusterFile) perWorker(f field, read func(*Machine, field)) {
 }
 
 func (c *clusterFile) readNetworking(f field) {
-	if c.networking = one(c.decoder, f, oneOf("flannel", "none", "cilium")); c.networking == "cilium" {
+	if c.networking = one(c.decoder, f, oneOf(networkings...)); c.networking == "cilium" {
 		c.networking = "none"
 		c.problems.Warnf(c.at(f.key), "Rackwake does not install Cilium, so this means %s; run `cilium install` once the API is up", c.example("networking", "none"))
 	}

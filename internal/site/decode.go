@@ -98,14 +98,25 @@ func (d *decoder) fields(n *yaml.Node, what string, spell func(string) string) [
 	return fields
 }
 
-// keys maps each key that a mapping may have to what reads it into a T.
-type keys[T any] map[string]func(T, field)
+// keys has each key that a mapping may have. The decoder and the schema both go by it.
+type keys[T any] map[string]key[T]
+
+// A key says how its value is read into a T and, if its file has a schema, what an
+// editor is told of it.
+type key[T any] struct {
+	shape shape
+	help  string
+	read  func(T, field)
+}
+
+// refused is the help of a key that is known only so that its error can say why.
+const refused = "refused"
 
 // decode reads each key that has a value. It returns the fields that it read.
 func (k keys[T]) decode(d *decoder, n *yaml.Node, what string, into T) map[string]field {
 	given := map[string]field{}
 	for _, f := range d.fields(n, what, lower) {
-		if read := k[f.name]; read == nil && d.terraform != nil {
+		if read := k[f.name].read; read == nil && d.terraform != nil {
 			d.meaningless(d.at(f.key), f.name, maps.Keys(k))
 		} else if read == nil {
 			otherwise := "remove it"

@@ -103,10 +103,10 @@ type downloadPattern struct {
 func (d *decoder) readDownload(n *yaml.Node) downloadPattern {
 	p, before := downloadPattern{at: d.at(n)}, len(d.problems)
 	given := keys[*downloadPattern]{
-		"path":       func(p *downloadPattern, f field) { p.path = one(d, f, parseAssetPath) },
-		"url":        func(p *downloadPattern, f field) { p.url = one(d, f, parseDownloadURL) },
-		"sha256_url": func(p *downloadPattern, f field) { p.sha256URL = one(d, f, parseDownloadURL) },
-		"arch":       func(p *downloadPattern, f field) { p.only = one(d, f, parseArch) },
+		"path":       {read: func(p *downloadPattern, f field) { p.path = one(d, f, parseAssetPath) }},
+		"url":        {read: func(p *downloadPattern, f field) { p.url = one(d, f, parseDownloadURL) }},
+		"sha256_url": {read: func(p *downloadPattern, f field) { p.sha256URL = one(d, f, parseDownloadURL) }},
+		"arch":       {read: func(p *downloadPattern, f field) { p.only = one(d, f, parseArch) }},
 	}.decode(d, n, "a download", &p)
 	if len(d.problems) > before {
 		return p

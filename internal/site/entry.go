@@ -16,39 +16,53 @@ type entry struct {
 	firmware *firmware
 }
 
-var machineKeys = keys[entry]{
-	"name": func(e entry, f field) {
-		if e.Name = one(e.decoder, f, parseName); e.Name != "" {
-			e.claim("name", e.Name, f.value)
-		}
-	},
-	"domain": func(e entry, f field) {
-		if e.Domain = one(e.decoder, f, parseDomain); e.Domain != "" {
-			e.claim("domain", e.Domain, f.value)
-		}
-	},
-	"mac": func(e entry, f field) {
-		for _, item := range list(f.value) {
-			if addr := one(e.decoder, field{f.name, f.key, item}, parseMAC); addr != (mac.Addr{}) && !slices.Contains(e.MACs, addr) {
-				e.MACs = append(e.MACs, addr)
-				e.claim("MAC", addr.String(), item)
-			}
-		}
-	},
-	"ip": func(e entry, f field) {
-		if e.IP = one(e.decoder, f, parseIP); e.IP.IsValid() {
-			e.claim("ip", e.IP.String(), f.value)
-		}
-	},
-	"arch":         func(e entry, f field) { e.Arch = one(e.decoder, f, parseArch) },
-	"kernel_args":  func(e entry, f field) { e.KernelArgs = slices.Concat(e.KernelArgs, e.readKernelArgs(f)) },
-	"vars":         func(e entry, f field) { e.vars = e.readVars(f.value) },
-	"install_disk": func(e entry, f field) { e.medium.readDisk(e.decoder, f) },
-	"diskless":     func(e entry, f field) { e.medium.readDiskless(e.decoder, f) },
-	"bmc":          entry.readBMC,
+// machineNeeds are the keys that every machine has.
+var machineNeeds = []string{"name", "mac", "domain"}
 
-	"loader":         func(e entry, f field) { e.firmware.readLoader(e.decoder, f) },
-	"return_to_disk": func(e entry, f field) { e.firmware.readReturn(e.decoder, f) },
+var machineKeys = keys[entry]{
+	"name": {scalar, "What commands and snippets call the machine.",
+		func(e entry, f field) {
+			if e.Name = one(e.decoder, f, parseName); e.Name != "" {
+				e.claim("name", e.Name, f.value)
+			}
+		}},
+	"domain": {scalar, "Its host name, and so its Node's name.",
+		func(e entry, f field) {
+			if e.Domain = one(e.decoder, f, parseDomain); e.Domain != "" {
+				e.claim("domain", e.Domain, f.value)
+			}
+		}},
+	"mac": {scalars, "The MAC of the NIC that netboots, or a list.",
+		func(e entry, f field) {
+			for _, item := range list(f.value) {
+				if addr := one(e.decoder, field{f.name, f.key, item}, parseMAC); addr != (mac.Addr{}) && !slices.Contains(e.MACs, addr) {
+					e.MACs = append(e.MACs, addr)
+					e.claim("MAC", addr.String(), item)
+				}
+			}
+		}},
+	"ip": {scalar, "A fixed IPv4 address, when Rackwake is the DHCP server.",
+		func(e entry, f field) {
+			if e.IP = one(e.decoder, f, parseIP); e.IP.IsValid() {
+				e.claim("ip", e.IP.String(), f.value)
+			}
+		}},
+	"arch": {enumOf(archWords), "Its architecture. Default: x86_64.",
+		func(e entry, f field) { e.Arch = one(e.decoder, f, parseArch) }},
+	"kernel_args": {scalars, "Added to the cluster's kernel_args.",
+		func(e entry, f field) { e.KernelArgs = slices.Concat(e.KernelArgs, e.readKernelArgs(f)) }},
+	"vars": {anyMap, "Added to the cluster's vars. Its own win.",
+		func(e entry, f field) { e.vars = e.readVars(f.value) }},
+	"install_disk": {scalar, "The whole disk to install on, in place of what the cluster says.",
+		func(e entry, f field) { e.medium.readDisk(e.decoder, f) }},
+	"diskless": {boolean, "Run it from memory, in place of what the cluster says.",
+		func(e entry, f field) { e.medium.readDiskless(e.decoder, f) }},
+	"bmc": {bmcKeys.mapping("address").or(shape{Type: []string{"string"}}), "Its BMC: redfish://USER@HOST, ipmi://USER@HOST, or a mapping.",
+		entry.readBMC},
+	"loader": {loaderShape, "What its firmware is handed, in place of the cluster's loader.",
+		func(e entry, f field) { e.firmware.readLoader(e.decoder, f) }},
+	"return_to_disk": {returnShape, "How it gets from a netboot to its disk, in place of what the cluster says.",
+		func(e entry, f field) { e.firmware.readReturn(e.decoder, f) }},
 }
 
 func (e entry) claim(kind claimKind, value string, n *yaml.Node) {
@@ -80,7 +94,7 @@ func (c *clusterFile) readMachines(f field, role Role) {
 		given := machineKeys.decode(c.decoder, item, "a machine", entry{c.decoder, m, &own, &fw})
 		m.Disk = c.chooseDisk(own, m)
 		c.chooseFirmware(fw, m)
-		for _, key := range []string{"name", "mac", "domain"} {
+		for _, key := range machineNeeds {
 			if f := given[key]; f.key == nil || len(list(f.value)) == 0 {
 				c.errorf(item, "this machine has no %s; add one", key)
 			}

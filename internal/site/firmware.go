@@ -32,6 +32,11 @@ const MaxLoaderName = 32
 // In lower case, since TFTP clients change a name's.
 var loaderFile = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]*\.(efi|k?k?pxe)$`)
 
+var (
+	loaderShape = like(string(Shim), string(FullIPXE), string(ThinIPXE), "undionly")
+	returnShape = like("auto", "exit", "exit 0", "sanboot", "sanboot 0x81")
+)
+
 func parseLoader(s string) (BootLoader, error) {
 	switch l := BootLoader(lower(s)); {
 	case l == "undionly":

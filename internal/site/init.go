@@ -4,8 +4,10 @@ import (
 	"embed"
 	"errors"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rackwake/rackwake/internal/problem"
@@ -22,26 +24,41 @@ func Init(dir string) (written, left []string, err error) {
 	if err := os.MkdirAll(filepath.Join(dir, "assets"), 0o755); err != nil {
 		return nil, nil, err
 	}
-	err = fs.WalkDir(starter, "starter", func(source string, e fs.DirEntry, err error) error {
-		name := strings.Replace(strings.TrimPrefix(source, "starter/"), "gitignore", ".gitignore", 1)
-		if err != nil || e.IsDir() || clusters != nil && strings.HasPrefix(name, "groups/") {
-			return err
+	files, err := starterFiles()
+	if err != nil {
+		return nil, nil, err
+	}
+	for _, name := range slices.Sorted(maps.Keys(files)) {
+		if clusters != nil && strings.HasPrefix(name, "groups/") {
+			continue
 		}
-		data, err := starter.ReadFile(source)
-		if err == nil {
-			err = create(filepath.Join(dir, name), data)
-		}
-		switch {
+		switch err := create(filepath.Join(dir, name), files[name]); {
 		case errors.Is(err, fs.ErrExist):
 			left = append(left, name)
 		case err != nil:
-			return err
+			return written, left, err
 		default:
 			written = append(written, name)
 		}
-		return nil
+	}
+	return written, left, nil
+}
+
+// starterFiles returns what a new site holds, by path.
+func starterFiles() (files map[string][]byte, err error) {
+	files = map[string][]byte{}
+	for _, schema := range Schemas {
+		if files[schema.Path()], err = schema.JSON(); err != nil {
+			return nil, err
+		}
+	}
+	return files, fs.WalkDir(starter, "starter", func(source string, e fs.DirEntry, err error) error {
+		if err == nil && !e.IsDir() {
+			name := strings.Replace(strings.TrimPrefix(source, "starter/"), "gitignore", ".gitignore", 1)
+			files[name], err = starter.ReadFile(source)
+		}
+		return err
 	})
-	return written, left, err
 }
 
 func create(name string, data []byte) error {

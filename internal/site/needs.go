@@ -21,13 +21,13 @@ type needs struct {
 }
 
 var needsKeys = keys[*needs]{
-	"kubernetes_version":        func(n *needs, f field) { n.usual = one(n.decoder, f, splitKubernetesVersion) },
-	"oldest_kubernetes_version": func(n *needs, f field) { n.oldest = one(n.decoder, f, splitKubernetesVersion) },
-	"downloads": func(n *needs, f field) {
+	"kubernetes_version":        {read: func(n *needs, f field) { n.usual = one(n.decoder, f, splitKubernetesVersion) }},
+	"oldest_kubernetes_version": {read: func(n *needs, f field) { n.oldest = one(n.decoder, f, splitKubernetesVersion) }},
+	"downloads": {read: func(n *needs, f field) {
 		for _, item := range list(f.value) {
 			n.downloads = append(n.downloads, n.readDownload(item))
 		}
-	},
+	}},
 }
 
 func readNeeds(files fs.FS, file string) *needs {

@@ -60,14 +60,22 @@ type subnetEntry struct {
 }
 
 var subnetKeys = keys[subnetEntry]{
-	"cidr":    func(e subnetEntry, f field) { e.CIDR = one(e.decoder, f, parseSubnet) },
-	"range":   func(e subnetEntry, f field) { e.Pool = one(e.decoder, f, parseRange) },
-	"gateway": func(e subnetEntry, f field) { e.Gateway = one(e.decoder, f, parseIP) },
-	"dns":     func(e subnetEntry, f field) { e.DNS = e.readServers(f) },
-	"ntp":     func(e subnetEntry, f field) { e.NTP = e.readServers(f) },
+	"cidr": {scalar, "The IPv4 network, as in 192.0.2.0/24.",
+		func(e subnetEntry, f field) { e.CIDR = one(e.decoder, f, parseSubnet) }},
+	"range": {scalar, "The pool for machines that have no ip, as in 192.0.2.100-192.0.2.200.",
+		func(e subnetEntry, f field) { e.Pool = one(e.decoder, f, parseRange) }},
+	"gateway": {scalar, "The machines' default route.",
+		func(e subnetEntry, f field) { e.Gateway = one(e.decoder, f, parseIP) }},
+	"dns": {scalars, "The addresses of up to 8 name servers.",
+		func(e subnetEntry, f field) { e.DNS = e.readServers(f) }},
+	"ntp": {scalars, "The addresses of up to 8 time servers.",
+		func(e subnetEntry, f field) { e.NTP = e.readServers(f) }},
 }
 
-var networkKeys = keys[*network]{"subnets": (*network).readSubnets}
+var networkKeys = keys[*network]{
+	"subnets": {listOf(defined("subnet")), "The networks on which Rackwake may be the DHCP server.",
+		(*network).readSubnets},
+}
 
 func readNetwork(in *inputs) *network {
 	n := &network{decoder: &decoder{file: networkFile}, inputs: in}

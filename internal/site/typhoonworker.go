@@ -25,9 +25,9 @@ var sharedSettings = map[string]func(*Cluster) string{
 
 // workerLists are the variables that the cluster module has as maps by machine.
 var workerLists = keys[entry]{
-	"snippets":    func(e entry, f field) { e.snippets = slices.Concat(e.snippets, e.readSnippets(f)) },
-	"node_labels": func(e entry, f field) { e.labels = many(e.decoder, f, parseLabel) },
-	"node_taints": func(e entry, f field) { e.taints = many(e.decoder, f, parseTaint) },
+	"snippets":    {read: func(e entry, f field) { e.snippets = slices.Concat(e.snippets, e.readSnippets(f)) }},
+	"node_labels": {read: func(e entry, f field) { e.labels = many(e.decoder, f, parseLabel) }},
+	"node_taints": {read: func(e entry, f field) { e.taints = many(e.decoder, f, parseTaint) }},
 }
 
 var workerVariables = slices.Concat(

@@ -60,21 +60,22 @@ func oneOf[T ~string](words ...T) func(string) (T, error) {
 	}
 }
 
+var archWords = map[string]Arch{"x86_64": AMD64, "x86-64": AMD64, "amd64": AMD64, "aarch64": ARM64, "arm64": ARM64}
+
 func parseArch(s string) (Arch, error) {
-	switch strings.ToLower(s) {
-	case "x86_64", "x86-64", "amd64":
-		return AMD64, nil
-	case "aarch64", "arm64":
-		return ARM64, nil
+	if arch, known := archWords[strings.ToLower(s)]; known {
+		return arch, nil
 	}
 	return "", errors.New("write x86_64 or aarch64")
 }
 
+var trueWords, falseWords = []string{"true", "yes", "on", "1"}, []string{"false", "no", "off", "0"}
+
 func parseBool(s string) (bool, error) {
-	switch strings.ToLower(s) {
-	case "true", "yes", "on", "1":
+	switch s = strings.ToLower(s); {
+	case slices.Contains(trueWords, s):
 		return true, nil
-	case "false", "no", "off", "0":
+	case slices.Contains(falseWords, s):
 		return false, nil
 	}
 	return false, errors.New("write true or false")
@@ -84,7 +85,7 @@ func parseApproval(s string) (Approval, error) {
 	if yes, err := parseBool(s); err == nil && !yes {
 		return ApproveNone, nil
 	}
-	return oneOf(ApproveNone, ApproveControllers, ApproveAll)(s)
+	return oneOf(approvals...)(s)
 }
 
 // ParseDuration reads a positive duration: Go's units, or whole days.

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=./schema/network.json
 # Needed only when Rackwake is the network's DHCP server (`serve --dhcp server`).
 subnets:
 #  - cidr: 192.0.2.0/24

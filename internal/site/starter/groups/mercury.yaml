@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=../schema/cluster.json
 # One cluster. Put your own machines here, then run `rackwake check`.
 cluster_name: mercury
 # kubeadm, k3s (experimental), or plain for no Kubernetes.
