@@ -31,6 +31,7 @@ type serveCommand struct {
 	Addresses   addresses       `embed:""`
 	JoinAddress string          `placeholder:"HOST:PORT" help:"The TLS listener. Default: port 8443 on the host of --address."`
 	DHCP        *pxe.Mode       `name:"dhcp" enum:"off,proxy,server" placeholder:"off|proxy|server" help:"Be the network's DHCP server, or add boot answers beside it. Default with --interface: proxy."`
+	Log         logOptions      `embed:"" group:"Log"`
 	DNS         dnsOptions      `embed:"" group:"DNS"`
 	Admin       adminOptions    `embed:"" group:"Dashboard"`
 	Matchbox    matchboxOptions `embed:"" group:"Matchbox"`
@@ -78,7 +79,7 @@ func (c serveCommand) Run(ctx context.Context, e *env) error {
 	}
 	defer s.admin.close()
 
-	log := slog.New(slog.NewTextHandler(e.stderr, nil))
+	log := c.Log.logger(e.stderr)
 	first, fronts := all[0].front(), map[netip.Addr]fleet.Front{}
 	for _, at := range all[1:] {
 		fronts[at.link.Prefix.Addr()] = at.front()

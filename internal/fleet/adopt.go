@@ -9,6 +9,7 @@ import (
 
 	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/mac"
+	"github.com/rackwake/rackwake/internal/metrics"
 	"github.com/rackwake/rackwake/internal/site"
 )
 
@@ -33,11 +34,17 @@ func (f *Fleet) adopt(s *site.Snapshot) error {
 	v := &view{s, map[*site.Machine]ledger.RecordID{}, map[ledger.RecordID]*site.Machine{}, map[netip.Addr]bool{}, map[mac.Addr]bool{}, f.Now()}
 	if !f.DropIn {
 		if err := f.ledger.Update(func(tx *ledger.Tx) error { v.findRecords(tx); return nil }); err != nil {
+			f.Meter.Count(metrics.ReloadFailed)
 			return err
 		}
 	}
 	before := f.view.Swap(v)
 	f.seen.keepOnly(s)
+	if s.Problems.Failed() {
+		f.Meter.Count(metrics.ReloadBroken)
+	} else {
+		f.Meter.Count(metrics.ReloadClean)
+	}
 	f.logChanges(before.Snapshot, s)
 	return nil
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/mac"
 )
 
 // The kinds of event that go in the ledger.
@@ -36,7 +37,7 @@ type moment struct {
 	*view
 	tx     *ledger.Tx
 	now    time.Time
-	events []ledger.Event
+	events []notice
 }
 
 // read runs a function that changes nothing.
@@ -44,6 +45,15 @@ func (f *Fleet) read(read func(*moment)) error {
 	// The view first: the records that it names are then in the transaction.
 	v := f.view.Load()
 	return f.ledger.View(func(tx *ledger.Tx) { read(&moment{view: v, tx: tx, now: f.Now()}) })
+}
+
+// ask is read for a question that may be refused.
+func (f *Fleet) ask(answer func(*moment) *Refusal) error {
+	var refusal *Refusal
+	if err := f.read(func(at *moment) { refusal = answer(at) }); err != nil || refusal == nil {
+		return err
+	}
+	return refusal
 }
 
 // change runs decide in one transaction. What decide wrote is committed even if it
@@ -61,7 +71,7 @@ func (f *Fleet) change(decide func(*moment) *Refusal) error {
 		return err
 	}
 	for _, e := range m.events {
-		f.logEvent(e)
+		f.note(e)
 	}
 	if refusal != nil {
 		return refusal
@@ -73,13 +83,29 @@ func (f *Fleet) change(decide func(*moment) *Refusal) error {
 func (at *moment) audit(r ledger.Record, kind ledger.EventKind, format string, args ...any) {
 	e := ledger.Event{Time: at.now, Record: r.ID, Machine: r.Name, Kind: kind, Message: fmt.Sprintf(format, args...)}
 	at.tx.AddEvent(e)
-	at.events = append(at.events, e)
+	nics := r.MACs
+	if m := at.ByName(r.Name); nics == nil && m != nil {
+		nics = m.MACs
+	}
+	at.events = append(at.events, notice{e, nics})
 }
 
-func (f *Fleet) logEvent(e ledger.Event) {
+// A notice is an event with its machine's MACs, if it has a machine.
+type notice struct {
+	ledger.Event
+	nics []mac.Addr
+}
+
+// note logs and times an event.
+func (f *Fleet) note(e notice) {
+	f.time(e.Event)
 	log := f.Log.Info
 	if slices.Contains([]ledger.EventKind{eventContested, eventFailed, eventSpared, eventDeclined, eventProblem}, e.Kind) {
 		log = f.Log.Warn
 	}
-	log(string(e.Kind), "machine", e.Machine, "message", e.Message)
+	if len(e.nics) == 0 {
+		log(string(e.Kind), "message", e.Message)
+		return
+	}
+	log(string(e.Kind), "machine", e.Machine, "mac", e.nics[0], "message", e.Message)
 }

@@ -14,11 +14,10 @@ import (
 // from a time on, oldest first. A group's machine goes by its MAC.
 func (f *Fleet) Events(s Selection, since time.Time) ([]ledger.Event, error) {
 	events := []ledger.Event{}
-	var refusal *Refusal
-	err := f.read(func(at *moment) {
-		var machines []*site.Machine
-		if machines, refusal = f.withGuests(at, s); refusal != nil {
-			return
+	err := f.ask(func(at *moment) *Refusal {
+		machines, refusal := f.withGuests(at, s)
+		if refusal != nil {
+			return refusal
 		}
 		records, guests := map[ledger.RecordID]bool{}, map[string]bool{}
 		for _, m := range machines {
@@ -40,10 +39,8 @@ func (f *Fleet) Events(s Selection, since time.Time) ([]ledger.Event, error) {
 		for _, m := range machines {
 			events = append(events, slices.DeleteFunc(f.seen.of(m).events, func(e ledger.Event) bool { return e.Time.Before(since) })...)
 		}
+		return nil
 	})
-	if refusal != nil {
-		return nil, refusal
-	}
 	slices.SortStableFunc(events, func(a, b ledger.Event) int { return a.Time.Compare(b.Time) })
 	return events, err
 }

@@ -68,16 +68,15 @@ func (f *Fleet) Explain(name string) ([]Fact, error) {
 		}
 	}
 	var out facts
-	var refusal *Refusal
-	err := f.read(func(at *moment) {
-		var machines []*site.Machine
-		if machines, refusal = at.choose(Selection{Names: []string{name}}); refusal != nil {
-			return
+	err := f.ask(func(at *moment) *Refusal {
+		machines, refusal := at.choose(Selection{Names: []string{name}})
+		if refusal != nil {
+			return refusal
 		}
 		m := at.withRecord(machines[0])
 		row, _ := f.row(at, m.Machine)
 		if out = ExplainEntry(m.Machine); m.Broken != nil {
-			return
+			return nil
 		}
 		out.add("state", "%s", row.State)
 		if !m.Diskless() || m.installed() {
@@ -97,10 +96,8 @@ func (f *Fleet) Explain(name string) ([]Fact, error) {
 		if row.Problem != "" {
 			out.add("problem", "%s", row.Message)
 		}
+		return nil
 	})
-	if refusal != nil {
-		return nil, refusal
-	}
 	return out, err
 }
 

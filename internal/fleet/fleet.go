@@ -18,6 +18,7 @@ import (
 	"github.com/rackwake/rackwake/internal/keyring"
 	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/mac"
+	"github.com/rackwake/rackwake/internal/metrics"
 	"github.com/rackwake/rackwake/internal/problem"
 	"github.com/rackwake/rackwake/internal/site"
 )
@@ -44,6 +45,7 @@ type Fleet struct {
 	Config
 	Keys      *keyring.Keyring
 	Groups    *groups.Store
+	Meter     *metrics.Meter
 	ledger    *ledger.Ledger
 	view      atomic.Pointer[view]
 	seen      sightings
@@ -74,7 +76,7 @@ func Open(c Config) (*Fleet, error) {
 	if err != nil {
 		return nil, err
 	}
-	f.ledger, f.loader = l, site.NewLoader(c.Dirs)
+	f.ledger, f.loader, f.Meter = l, site.NewLoader(c.Dirs), metrics.New(f.census)
 	if f.Keys, err = openKeys(filepath.Join(c.Dirs.State, keysFile), l); err == nil {
 		err = f.adopt(f.loader.Load())
 	}

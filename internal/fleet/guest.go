@@ -140,6 +140,14 @@ func (f *Fleet) Booting(nic mac.Addr) *site.Machine {
 	return f.booting(f.view.Load(), nic)
 }
 
+// NameOf returns the name of the machine that has a NIC. One that is not listed goes by its MAC.
+func (f *Fleet) NameOf(nic mac.Addr) string {
+	if m := f.Site().ByMAC(nic); m != nil {
+		return m.Name
+	}
+	return nic.String()
+}
+
 func (f *Fleet) booting(v *view, nic mac.Addr) *site.Machine {
 	if m := v.ByMAC(nic); m != nil {
 		return m

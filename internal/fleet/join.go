@@ -47,6 +47,14 @@ type Delivery struct {
 
 // Join claims a ticket, or repeats a claim, and delivers what the owner may have.
 func (f *Fleet) Join(caller Caller) (Delivery, error) {
+	delivery, err := f.join(caller)
+	if outcome, refused := refusedClaims[GroundOf(err)]; refused {
+		f.Meter.Count(outcome)
+	}
+	return delivery, err
+}
+
+func (f *Fleet) join(caller Caller) (Delivery, error) {
 	creds, err := f.parse(caller)
 	if err != nil {
 		return Delivery{}, err

@@ -22,7 +22,7 @@ type Kubeconfig struct {
 // is empty. It creates nothing.
 func (f *Fleet) Kubeconfig(name string) (Kubeconfig, error) {
 	var config Kubeconfig
-	err := f.change(func(at *moment) *Refusal {
+	err := f.ask(func(at *moment) *Refusal {
 		c, refusal := at.chooseCluster(name)
 		if refusal != nil {
 			return refusal

@@ -40,7 +40,7 @@ type Plan struct {
 // Plan returns what Reprovision would do, or its refusal.
 func (f *Fleet) Plan(o Order) (Plan, error) {
 	var p Plan
-	err := f.change(func(at *moment) (refusal *Refusal) {
+	err := f.ask(func(at *moment) (refusal *Refusal) {
 		_, p, refusal = at.plan(o)
 		return refusal
 	})

@@ -56,6 +56,7 @@ type trail struct {
 	// last of which was at returned.
 	returns  int
 	returned time.Time
+	lap      lap
 	loads    loads
 }
 
@@ -153,7 +154,7 @@ func (f *Fleet) update(m *site.Machine, change func(t *trail, now time.Time) (le
 	}
 	s.Unlock()
 	if e.Kind != "" {
-		f.logEvent(e)
+		f.note(notice{e, m.MACs})
 	}
 }
 

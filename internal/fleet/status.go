@@ -58,10 +58,8 @@ type Status struct {
 // Status returns the status of the selected machines.
 func (f *Fleet) Status(s Selection) (Status, error) {
 	status := Status{Rows: []Row{}}
-	var refusal *Refusal
-	err := f.read(func(at *moment) {
-		var machines []*site.Machine
-		machines, refusal = at.choose(s)
+	err := f.ask(func(at *moment) *Refusal {
+		machines, refusal := at.choose(s)
 		for _, m := range machines {
 			row, failed := f.row(at, m)
 			if status.Rows = append(status.Rows, row); failed {
@@ -69,10 +67,8 @@ func (f *Fleet) Status(s Selection) (Status, error) {
 			}
 		}
 		status.Errors = append(at.Problems.Errors(), f.Groups.Errors()...)
+		return refusal
 	})
-	if refusal != nil {
-		return status, refusal
-	}
 	return status, err
 }
 

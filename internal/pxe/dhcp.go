@@ -8,6 +8,7 @@ import (
 	"github.com/insomniacslk/dhcp/dhcpv4"
 
 	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/metrics"
 	"github.com/rackwake/rackwake/internal/site"
 )
 
@@ -25,15 +26,29 @@ func (r *responder) url(path string) string {
 
 // respond returns the reply to a request and where it goes, or nil.
 func (r *responder) respond(req request) (*dhcpv4.DHCPv4, netip.AddrPort) {
+	a, outcome := r.decide(req)
+	if r.fleet.Meter.Count(outcome); a.kind == dhcpv4.MessageTypeNone {
+		return nil, netip.AddrPort{}
+	}
+	a.server = r.link.Prefix.Addr()
+	return build(req, a), destination(req, a)
+}
+
+var outcomes = map[dhcpv4.MessageType]metrics.Outcome{
+	dhcpv4.MessageTypeOffer: metrics.DHCPOffer, dhcpv4.MessageTypeAck: metrics.DHCPAck,
+	dhcpv4.MessageTypeNak: metrics.DHCPNak, dhcpv4.MessageTypeNone: metrics.DHCPSilent,
+}
+
+func (r *responder) decide(req request) (answer, metrics.Outcome) {
 	if r.Mode == Proxy && req.client == system && r.fleet.Site().ByMAC(req.nic) == nil {
-		return nil, netip.AddrPort{} // someone's laptop, which is not worth a line in the log
+		return answer{}, metrics.DHCPUnlisted // someone's laptop, which is not worth a line in the log
 	}
 	m := r.fleet.Booting(req.nic)
 	if m == nil {
 		if req.client != system {
 			r.fleet.SawStranger(req.stranger(r.link))
 		}
-		return nil, netip.AddrPort{}
+		return answer{}, metrics.DHCPUnlisted
 	}
 	if req.client != system && req.MessageType() == dhcpv4.MessageTypeDiscover {
 		r.fleet.Saw(m, netip.Addr{}, fleet.StepDHCP, fmt.Sprintf("%s asks to netboot, xid %s", req.nic, req.TransactionID))
@@ -47,11 +62,10 @@ func (r *responder) respond(req request) (*dhcpv4.DHCPv4, netip.AddrPort) {
 	if err != nil && fleet.GroundOf(err) == 0 {
 		r.fleet.Log.Error("no DHCP answer", "machine", m.Name, "mac", req.nic, "xid", req.TransactionID, "error", err)
 	}
-	if err != nil || a.kind == dhcpv4.MessageTypeNone {
-		return nil, netip.AddrPort{}
+	if err != nil {
+		return answer{}, metrics.DHCPError
 	}
-	a.server = r.link.Prefix.Addr()
-	return build(req, a), destination(req, a)
+	return a, outcomes[a.kind]
 }
 
 func (r *responder) asProxy(req request, m *site.Machine) (answer, error) {

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/metrics"
 )
 
 // LoadersPath is where the HTTP listener has the loaders, for UEFI HTTP boot.
@@ -33,8 +34,11 @@ func WithLoaders(f *fleet.Fleet, next http.Handler) http.Handler {
 			// Firmware asks for the size first, with HEAD.
 			return r.Method == http.MethodGet && r.Header.Get("Range") == ""
 		})
+		status := http.StatusOK
 		if err != nil {
+			status = http.StatusNotFound
 			http.NotFound(w, r)
 		}
+		f.Meter.Request(metrics.Boot, LoadersPath+"*", status)
 	})
 }

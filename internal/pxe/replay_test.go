@@ -208,6 +208,17 @@ func TestOddFirmware(t *testing.T) {
 	}
 }
 
+func TestDHCPIsCounted(t *testing.T) {
+	b := newBench(t, Server, capturedSite("10.77.0.9"))
+	other := parsed(t, captured(t, "uefi-discover"))
+	other.ClientHWAddr[5]++
+	for _, packet := range [][]byte{captured(t, "uefi-discover"), captured(t, "uefi-discover"), captured(t, "uefi-request"), other.ToBytes()} {
+		b.exchange(packet, "0.0.0.0:68", serverPort)
+	}
+	const name = "rackwake_dhcp_requests_total"
+	Contains(t, b.Scrape(), name+`{outcome="offer"} 2`, name+`{outcome="nak"} 1`, name+`{outcome="unlisted"} 1`, name+`{outcome="ack"} 0`)
+}
+
 func TestOptionsWithoutAnEnd(t *testing.T) {
 	packet := bytes.TrimSuffix(bytes.TrimRight(captured(t, "uefi-discover"), "\x00"), []byte{255})
 	_, to := newBench(t, Proxy, capturedSite("")).exchange(packet, "0.0.0.0:68", serverPort)

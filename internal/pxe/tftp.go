@@ -12,6 +12,7 @@ import (
 	"github.com/pin/tftp/v3"
 
 	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/metrics"
 )
 
 const (
@@ -38,6 +39,7 @@ func serveTFTP(ctx context.Context, conn *net.UDPConn, r *responder) error {
 			defer func() { <-slots }()
 			return r.sendTFTP(tftpName(name), transfer)
 		default:
+			r.fleet.Meter.Count(metrics.TFTPBusy)
 			return errBusy
 		}
 	}, nil)
@@ -65,13 +67,18 @@ func (r *responder) sendTFTP(name string, transfer io.ReaderFrom) (err error) {
 	from := fleet.Peer{Addr: addrOf(transfer.(tftp.OutgoingTransfer).RemoteAddr().IP), Via: r.link.Prefix.Addr()}
 	// OVMF asks for the size, aborts, and asks again, so an error here is not logged.
 	whole := func(content io.ReadSeeker) bool {
-		_, err = transfer.ReadFrom(content)
-		return err == nil
+		if _, err = transfer.ReadFrom(content); err != nil {
+			r.fleet.Meter.Count(metrics.TFTPAborted)
+			return false
+		}
+		r.fleet.Meter.Count(metrics.TFTPSent)
+		return true
 	}
 	if file, missing := r.forGRUB(name, from); missing == nil {
 		defer file.Close()
 		whole(file)
 	} else if r.send(name, from, whole) != nil {
+		r.fleet.Meter.Count(metrics.TFTPMissing)
 		return errNoFile // firmware probes for files, so this is no failure
 	}
 	return err

@@ -64,6 +64,7 @@ func TestTFTPNames(t *testing.T) {
 	for _, name := range []string{"", "../other", "assets/other", "assets/fedora-coreos/../other", "../../state/keys.json", `..\..\state\keys.json`, "/etc/passwd", "../loaders/ipxe.efi", "snponly.efi"} {
 		Equal(t, name, read(name), "code: 1, message: no such file\x00")
 	}
+	Contains(t, b.Scrape(), `rackwake_tftp_transfers_total{outcome="missing"} 9`)
 	if _, err := client.Send("ipxe.efi", "octet"); err == nil {
 		t.Error("a write was accepted")
 	}
@@ -71,7 +72,7 @@ func TestTFTPNames(t *testing.T) {
 
 // OVMF asks for the size, aborts, and asks again.
 func TestReplayTFTP(t *testing.T) {
-	_, server := startTFTP(t)
+	b, server := startTFTP(t)
 	var conn *net.UDPConn
 	send := func(packet []byte, to *net.UDPAddr) {
 		if to == server { // each request comes from a new port
@@ -110,4 +111,7 @@ func TestReplayTFTP(t *testing.T) {
 		file = append(file, data[4:]...)
 	}
 	Equal(t, "file", string(file), loader)
+	Until(t, time.Minute, "the aborted transfer to be counted", func() bool {
+		return strings.Contains(b.Scrape(), `rackwake_tftp_transfers_total{outcome="aborted"} 1`)
+	})
 }

@@ -3,6 +3,8 @@ package testkit
 import (
 	"bytes"
 	"log/slog"
+	"net/http"
+	"net/http/httptest"
 	"sync/atomic"
 	"testing"
 	"time"
@@ -99,6 +101,15 @@ func (r *Rig) Row(name string) fleet.Row {
 	status, err := r.Status(fleet.Selection{Names: []string{name}})
 	OK(r.t, err)
 	return status.Rows[0]
+}
+
+// Scrape returns the metrics.
+func (r *Rig) Scrape() string {
+	r.t.Helper()
+	reply := httptest.NewRecorder()
+	r.Meter.Handler().ServeHTTP(reply, httptest.NewRequestWithContext(r.t.Context(), http.MethodGet, "/metrics", nil))
+	Equal(r.t, "the scrape's status", reply.Code, http.StatusOK)
+	return reply.Body.String()
 }
 
 // Rearm reprovisions machines.

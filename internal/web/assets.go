@@ -28,7 +28,6 @@ func (h handlers) serveAsset(w http.ResponseWriter, r *http.Request) bool {
 		return false
 	}
 	defer file.Close()
-	// w must not be wrapped: without its ReadFrom there is no sendfile.
 	http.ServeContent(w, r, name, info.ModTime(), file)
 	return true
 }

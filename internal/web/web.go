@@ -12,6 +12,7 @@ import (
 
 	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/groups"
+	"github.com/rackwake/rackwake/internal/metrics"
 )
 
 type handlers struct {
@@ -21,7 +22,7 @@ type handlers struct {
 // Boot returns the routes of the HTTP listener. None of them changes the ledger.
 func Boot(f *fleet.Fleet) http.Handler {
 	h, router := handlers{f}, chi.NewRouter()
-	router.Use(singleSlashes)
+	router.Use(counted(f.Meter, metrics.Boot), singleSlashes)
 	routes := map[string]http.HandlerFunc{
 		"/":                   h.plain(h.home),
 		"/healthz":            h.plain(func(*http.Request) ([]byte, error) { return []byte("ok\n"), nil }),
@@ -62,6 +63,7 @@ func singleSlashes(next http.Handler) http.Handler {
 // Join returns the routes of the TLS listener.
 func Join(f *fleet.Fleet) http.Handler {
 	h, router := handlers{f}, chi.NewRouter()
+	router.Use(counted(f.Meter, metrics.Join))
 	router.Post("/v1/join", h.join)
 	router.Post("/v1/report", h.report)
 	router.Put("/v1/secrets/{kind}", h.secret)
@@ -89,7 +91,11 @@ var statuses = map[fleet.Ground]int{
 func (h handlers) failure(w http.ResponseWriter, r *http.Request, err error) (int, string) {
 	status, message := statuses[fleet.GroundOf(err)], err.Error()
 	if status == 0 {
-		h.fleet.Log.Error("a request failed", "path", r.URL.Path, "from", peer(r), "error", err)
+		log := h.fleet.Log
+		if m := h.fleet.At(peer(r)); m != nil {
+			log = log.With("machine", m.Name, "mac", m.MACs[0])
+		}
+		log.Error("a request failed", "path", r.URL.Path, "from", peer(r), "error", err)
 		status, message = http.StatusServiceUnavailable, "the server cannot use its ledger; its log says why"
 	}
 	if status == http.StatusServiceUnavailable {
