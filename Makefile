@@ -8,7 +8,7 @@ SHELL := /bin/bash
 
 # Emulated machines need the cores to themselves.
 .NOTPARALLEL:
-.PHONY: build demo run test test-unit test-vm test-kubernetes test-k3s-crashes e2e-cluster lint bench go bin/demo
+.PHONY: build demo run test test-unit test-vm test-long test-kubernetes test-k3s-crashes e2e-cluster lint bench go bin/demo
 
 build: go
 	CGO_ENABLED=0 go build -o bin/rackwake ./cmd/rackwake
@@ -28,7 +28,10 @@ test-unit: go
 
 test-vm: build bin/demo
 	@scripts/install-packages test
-	scripts/run-tests -race -v -timeout 40m ./internal/e2e $(ARGS)
+	scripts/run-tests -race -v -short -timeout 40m ./internal/e2e $(ARGS)
+
+test-long:
+	$(MAKE) test-vm ARGS="-short=false -run 'TestJoin|TestInstallOnce' $(ARGS)"
 
 test-kubernetes: build
 	@scripts/install-packages test

@@ -31,5 +31,6 @@ func (g *Gate) Handler() http.Handler {
 	routes := http.NewServeMux()
 	// A route that needs the token goes here.
 	routes.Handle("POST /v1/", g.withToken(Handler(g.fleet)))
+	routes.Handle("GET /metrics", g.withToken(g.fleet.Meter.Handler()))
 	return g.guard(routes)
 }

@@ -112,6 +112,12 @@ func TestGuard(t *testing.T) {
 	}
 }
 
+func TestMetricsNeedTheToken(t *testing.T) {
+	d := newDoor(t)
+	Contains(t, d.ask("GET /metrics", nil).Body.String(), `rackwake_machines{cluster="lab",role="worker",state="armed"} 2`)
+	Equal(t, "without it", d.ask("GET /metrics", nil, "Authorization", "").Code, 401)
+}
+
 func TestBodiesAreBounded(t *testing.T) {
 	d := newDoor(t)
 	body := strings.Repeat(" ", 1<<20-2) + "{}"

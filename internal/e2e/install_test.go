@@ -16,56 +16,63 @@ import (
 var withDisks = []string{"node1", "node2"}
 
 // TestInstallOnce takes both machines, side by side, through a life in which each
-// step needs the one before. The network is always first in their boot order.
+// step needs the one before. The network is always first in their boot order. The
+// last steps are the same on any firmware, so with -short only one machine takes them.
 func TestInstallOnce(t *testing.T) {
+	t.Parallel()
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, NewIPXE: true, Install: true})
 	for _, name := range withDisks {
 		c.plugWithDisk(ctx, t, name)
 	}
+	last := withDisks
+	if testing.Short() {
+		last = withDisks[:1]
+	}
 	for _, step := range []struct {
-		name string
-		run  func(context.Context, *testing.T)
+		name  string
+		run   func(context.Context, *testing.T, []string)
+		names []string
 	}{
-		{"the power fails in the middle of the install", c.cutAnInstall},
-		{"it finishes by itself and the machines join", c.finishTheInstall},
-		{"another netboot leads to the disk", c.netbootAgain},
-		{"a lost ledger wipes nothing", c.loseTheLedger},
-		{"the command from status reinstalls", c.permitTheWipe},
+		{"the power fails in the middle of the install", c.cutAnInstall, withDisks},
+		{"it finishes by itself and the machines join", c.finishTheInstall, withDisks},
+		{"another netboot leads to the disk", c.netbootAgain, last},
+		{"a lost ledger wipes nothing", c.loseTheLedger, last},
+		{"the command from status reinstalls", c.permitTheWipe, last},
 	} {
-		if !t.Run(step.name, func(t *testing.T) { step.run(ctx, t) }) {
+		if !t.Run(step.name, func(t *testing.T) { step.run(ctx, t, step.names) }) {
 			return
 		}
 	}
 }
 
-func (c *cluster) cutAnInstall(ctx context.Context, t *testing.T) {
-	for _, name := range withDisks {
+func (c *cluster) cutAnInstall(ctx context.Context, t *testing.T, names []string) {
+	for _, name := range names {
 		c.powerCycle(t, name, lab.FreezeMidway)
 	}
-	for _, name := range withDisks {
+	for _, name := range names {
 		OK(t, c.vms[name].AwaitFreeze(ctx))
 		Contains(t, c.awaitLine(ctx, t, name, guardsFinding), "nothing")
 		Equal(t, name+"'s state", c.machine(ctx, t, name).State, lab.Installing)
 	}
 }
 
-func (c *cluster) finishTheInstall(ctx context.Context, t *testing.T) {
-	for _, name := range withDisks {
+func (c *cluster) finishTheInstall(ctx context.Context, t *testing.T, names []string) {
+	for _, name := range names {
 		c.powerCycle(t, name, lab.SoundDisk)
 	}
-	for _, name := range withDisks {
+	for _, name := range names {
 		// The disk is no longer blank, and only the install that began on it permits this one.
 		Contains(t, c.awaitLine(ctx, t, name, guardsFinding), "gpt partition table")
 		c.awaitDiskBoot(ctx, t, name, 1)
 	}
-	c.awaitReady(ctx, t)
+	c.awaitReady(ctx, t, names)
 }
 
-func (c *cluster) netbootAgain(ctx context.Context, t *testing.T) {
-	for _, name := range withDisks {
+func (c *cluster) netbootAgain(ctx context.Context, t *testing.T, names []string) {
+	for _, name := range names {
 		c.powerCycle(t, name, lab.SoundDisk)
 	}
-	for _, name := range withDisks {
+	for _, name := range names {
 		c.awaitDiskBoot(ctx, t, name, 2)
 		console := c.sincePowerOn(t, name)
 		Equal(t, name+"'s requests for a boot script", strings.Count(console, "/ipxe..."), 1)
@@ -76,14 +83,14 @@ func (c *cluster) netbootAgain(ctx context.Context, t *testing.T) {
 	}
 }
 
-func (c *cluster) loseTheLedger(ctx context.Context, t *testing.T) {
+func (c *cluster) loseTheLedger(ctx context.Context, t *testing.T, names []string) {
 	OK(t, c.server.Stop())
 	OK(t, os.RemoveAll(c.server.StateDir))
 	OK(t, c.server.Start(ctx))
-	for _, name := range withDisks {
+	for _, name := range names {
 		c.powerCycle(t, name, lab.SoundDisk)
 	}
-	for _, name := range withDisks {
+	for _, name := range names {
 		c.awaitDiskBoot(ctx, t, name, 3)
 		m := c.machine(ctx, t, name)
 		Equal(t, name+"'s state", m.State, lab.Armed)
@@ -94,8 +101,8 @@ func (c *cluster) loseTheLedger(ctx context.Context, t *testing.T) {
 	}
 }
 
-func (c *cluster) permitTheWipe(ctx context.Context, t *testing.T) {
-	for _, name := range withDisks {
+func (c *cluster) permitTheWipe(ctx context.Context, t *testing.T, names []string) {
+	for _, name := range names {
 		message := c.machine(ctx, t, name).Message
 		command := regexp.MustCompile("`rackwake ([^`]+)`").FindStringSubmatch(message)
 		if command == nil {
@@ -105,10 +112,10 @@ func (c *cluster) permitTheWipe(ctx context.Context, t *testing.T) {
 		OK(t, err)
 		c.powerCycle(t, name, lab.SoundDisk)
 	}
-	for _, name := range withDisks {
+	for _, name := range names {
 		c.awaitDiskBoot(ctx, t, name, 1)
 	}
-	c.awaitReady(ctx, t)
+	c.awaitReady(ctx, t, names)
 }
 
 func TestFailedInstallSaysWhyAndIsTriedAgain(t *testing.T) {
@@ -173,10 +180,10 @@ func (c *cluster) awaitDiskBoot(ctx context.Context, t *testing.T, name string, 
 }
 
 // awaitReady waits until the machines have that on their disks too.
-func (c *cluster) awaitReady(ctx context.Context, t *testing.T) {
+func (c *cluster) awaitReady(ctx context.Context, t *testing.T, names []string) {
 	t.Helper()
-	OK(t, c.server.AwaitState(ctx, lab.Ready, withDisks...))
-	for _, name := range withDisks {
+	OK(t, c.server.AwaitState(ctx, lab.Ready, names...))
+	for _, name := range names {
 		c.awaitLine(ctx, t, name, name+" is ready.")
 		Equal(t, name+"'s problem", c.machine(ctx, t, name).Problem, "")
 	}

@@ -44,11 +44,15 @@ type joined struct {
 }
 
 func TestJoin(t *testing.T) {
+	t.Parallel()
 	for _, s := range []scenario{
 		{DHCP: lab.DHCPServer, NewIPXE: true, FixedIP: "10.77.0.22"},
 		{DHCP: lab.DHCPProxy},
 	} {
 		t.Run(string(s.DHCP), func(t *testing.T) {
+			if s.DHCP == lab.DHCPServer && testing.Short() {
+				t.Skip("TestDemo joins in this mode too; `make test-long` runs this")
+			}
 			ctx, c := serve(t, s)
 			j := bootAndJoin(ctx, t, c)
 			t.Run("each machine is itself", func(t *testing.T) { j.checkIdentities(t, s.FixedIP) })
