@@ -52,6 +52,8 @@ type commands struct {
 	Token       struct {
 		Set tokenSetCommand `cmd:"" help:"Store a join token from stdin, for a control plane that runs elsewhere."`
 	} `cmd:"" group:"Server" help:"Manage join tokens."`
+
+	Completion completionCommand `cmd:"" group:"Shell" help:"Print the script with which a shell completes commands, flags and machines' names."`
 }
 
 // An env is what a command runs in.
@@ -88,6 +90,10 @@ func Main(line []string, stdin *os.File, stdout, stderr io.Writer) int {
 	parser := kong.Must(&c, kong.Name("rackwake"), kong.DefaultEnvars("RACKWAKE"), kong.Writers(stdout, stderr),
 		kong.Description("Rackwake netboots a list of machines into a cluster."), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
 		kong.BindTo(context.Background(), (*context.Context)(nil)))
+	if len(args) == 2 && args[0] == completeWord {
+		complete(stdout, parser.Model, args[1])
+		return 0
+	}
 	if len(args) > 0 && args[0] == "help" {
 		args = append(args[1:], "--help")
 	}

@@ -1,0 +1,82 @@
+package cli
+
+import (
+	"cmp"
+	"net"
+	"os"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/alecthomas/kong"
+
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// sitePatience is how long a Tab may wait for the site's files.
+const sitePatience = time.Second
+
+// values goes by what the help calls a value, so a new flag needs no line here.
+func (t *typedLine) values(v *kong.Value) (o offer) {
+	called := v.Name
+	if v.Flag != nil {
+		called = strings.ToLower(cmp.Or(v.Flag.PlaceHolder, v.Name[strings.LastIndex(v.Name, "-")+1:]))
+	}
+	add := func(words ...string) {
+		for _, word := range words {
+			o.words = append(o.words, choice{word: word})
+		}
+	}
+	switch {
+	case v.Enum != "":
+		add(v.EnumSlice()...)
+	case v.Target.Type() == reflect.TypeFor[role]():
+		add(string(site.Controller), string(site.Worker))
+	case v.Name == "interface":
+		interfaces, _ := net.Interfaces() // none is offered
+		for _, i := range interfaces {
+			add(i.Name)
+		}
+	case called == "dir":
+		o.kind = offerDirs
+	case called == "file":
+		o.kind = offerFiles
+	case called == "cluster":
+		for _, c := range t.clusters() {
+			o.words = append(o.words, choice{c.Name, count(len(c.Machines), "machine")})
+		}
+	case called == "machine":
+		for _, c := range t.clusters() {
+			for _, m := range c.Machines {
+				o.words = append(o.words, choice{m.Name, strings.TrimSuffix(string(m.Role)+" of "+c.Name, " of ")})
+			}
+		}
+	}
+	o.words = slices.DeleteFunc(o.words, func(c choice) bool { return !plainWord.MatchString(c.word) })
+	return o
+}
+
+var plainWord = regexp.MustCompile(`^\w[\w.-]*$`)
+
+// clusters returns those of the site that the line is about, if they can be read in time.
+func (t *typedLine) clusters() []*site.Cluster {
+	dir := cmp.Or(expandPath(t.given["data-path"]), os.Getenv("RACKWAKE_DATA_PATH"), ".")
+	read := make(chan []*site.Cluster, 1)
+	go func() { read <- site.Skim(site.Dirs{Data: dir}) }()
+	select {
+	case clusters := <-read:
+		return clusters
+	case <-time.After(sitePatience):
+		return nil
+	}
+}
+
+// expandPath does what the shell has yet to do, short of running anything.
+func expandPath(path string) string {
+	if home, err := os.UserHomeDir(); err == nil && (path == "~" || strings.HasPrefix(path, "~/")) {
+		return home + path[1:]
+	}
+	return os.ExpandEnv(path)
+}
