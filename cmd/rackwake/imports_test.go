@@ -11,12 +11,13 @@ import (
 // TestImportsRunOneWay pins which of our packages each may import.
 func TestImportsRunOneWay(t *testing.T) {
 	allowed := map[string]string{
-		"cli":       "admin bmc certs dns export fetch fleet groups grub keyring kubeconfig ledger matchbox problem pxe render site web yamldoc",
+		"cli":       "admin bmc certs dns doctor export fetch fleet groups grub keyring kubeconfig ledger matchbox problem pxe render site web yamldoc",
 		"fetch":     "site",
 		"export":    "mac pxe site",
 		"dns":       "fleet",
 		"bmc":       "site",
-		"admin":     "durable fleet ledger site",
+		"admin":     "doctor durable fleet ledger site",
+		"doctor":    "fleet ledger mac problem pxe render site web",
 		"pxe":       "fleet groups grub ipxe mac metrics site",
 		"web":       "fleet groups ipxe ledger metrics problem site",
 		"fleet":     "durable groups grub ipxe keyring ledger mac metrics problem render site",

@@ -37,6 +37,7 @@ type commands struct {
 	Certs   certsCommand   `cmd:"" group:"Files" help:"Make the CA and certificates for Matchbox's gRPC API. Overwrites nothing."`
 
 	Serve       serveCommand       `cmd:"" group:"Server" help:"Answer machines: HTTP, the join listener, and with --interface DHCP and TFTP."`
+	Doctor      doctorCommand      `cmd:"" group:"Server" help:"Say why a machine would not boot, beside a server or before one starts. Changes nothing."`
 	Matchbox    matchboxCommand    `cmd:"" group:"Server" passthrough:"" help:"Stand in for Matchbox, with its flags and defaults."`
 	Status      statusCommand      `cmd:"" group:"Server" help:"Show where each machine stands."`
 	Events      eventsCommand      `cmd:"" group:"Server" help:"Show the timeline."`

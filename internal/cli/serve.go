@@ -79,12 +79,9 @@ func (c serveCommand) Run(ctx context.Context, e *env) error {
 	}
 	defer s.admin.close()
 
-	log := c.Log.logger(e.stderr)
-	first, fronts := all[0].front(), map[netip.Addr]fleet.Front{}
-	for _, at := range all[1:] {
-		fronts[at.link.Prefix.Addr()] = at.front()
-	}
-	f, err := fleet.Open(fleet.Config{Dirs: e.dirs, BootURL: first.BootURL, JoinURL: first.JoinURL, Fronts: fronts, Signer: signer, Now: time.Now, Log: log})
+	config := fleetConfig(e.dirs, all)
+	config.Signer, config.Log = signer, c.Log.logger(e.stderr)
+	f, err := fleet.Open(config)
 	if err != nil {
 		return err
 	}
@@ -92,6 +89,14 @@ func (c serveCommand) Run(ctx context.Context, e *env) error {
 		err = s.serve(ctx, f, all, mode)
 	}
 	return errors.Join(err, f.Close())
+}
+
+func fleetConfig(dirs site.Dirs, all []endpoints) fleet.Config {
+	first, fronts := all[0].front(), map[netip.Addr]fleet.Front{}
+	for _, at := range all[1:] {
+		fronts[at.link.Prefix.Addr()] = at.front()
+	}
+	return fleet.Config{Dirs: dirs, BootURL: first.BootURL, JoinURL: first.JoinURL, Fronts: fronts, Now: time.Now}
 }
 
 func (c serveCommand) mode() (pxe.Mode, error) {
@@ -177,13 +182,7 @@ func (s sockets) serve(ctx context.Context, f *fleet.Fleet, all []endpoints, mod
 	if err := checkStateIsHidden(f.Dirs); err != nil {
 		return err
 	}
-	var hosts []string
-	for _, at := range all {
-		if hosts = append(hosts, at.host(at.join)); !at.join.everywhere() {
-			hosts = append(hosts, at.join.host)
-		}
-	}
-	certificate, err := f.Keys.Certificate(hosts...)
+	certificate, err := f.Keys.Certificate(joinHosts(all)...)
 	if err != nil {
 		return err
 	}
@@ -197,12 +196,12 @@ func (s sockets) serve(ctx context.Context, f *fleet.Fleet, all []endpoints, mod
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
-	handlers := map[net.Listener]http.Handler{operators: admin.SocketHandler(f, gate)}
+	handlers := map[net.Listener]http.Handler{operators: admin.WithBrief(f, setupOf(all, mode), admin.SocketHandler(f, gate))}
 	if gate != nil {
 		handlers[dashboard] = gate.Handler()
 	}
 	for _, listener := range s.boot {
-		handlers[listener] = pxe.WithLoaders(f, web.Boot(f))
+		handlers[listener] = web.WithRehearsals(f, bootRoutes, bootRoutes(f))
 	}
 	for _, listener := range s.join {
 		handlers[withTLS(listener, certificate)] = web.Join(f)
@@ -226,6 +225,20 @@ func (s sockets) serve(ctx context.Context, f *fleet.Fleet, all []endpoints, mod
 	err = group.Wait()
 	f.Log.Info("stopped")
 	return err
+}
+
+func bootRoutes(f *fleet.Fleet) http.Handler {
+	return pxe.WithLoaders(f, web.Boot(f))
+}
+
+func joinHosts(all []endpoints) []string {
+	var hosts []string
+	for _, at := range all {
+		if hosts = append(hosts, at.host(at.join)); !at.join.everywhere() {
+			hosts = append(hosts, at.join.host)
+		}
+	}
+	return hosts
 }
 
 func checkStateIsHidden(dirs site.Dirs) error {

@@ -136,5 +136,8 @@ func (f *Fleet) withTicket(m member, to Peer, t keyring.Ticket) ([]render.File, 
 	t.Record, t.Generation = string(m.record.ID), string(m.record.Generation.ID)
 	t.Expires = f.Now().Add(m.Cluster.TicketTTL)
 	signed, err := f.Keys.Sign(t)
+	if f.understudy {
+		signed = "none, in a rehearsal"
+	}
 	return append(f.serverFiles(to), render.File{Path: render.TicketPath, Mode: 0o600, Contents: []byte(signed)}), err
 }

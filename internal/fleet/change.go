@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -64,10 +65,12 @@ func (f *Fleet) change(decide func(*moment) *Refusal) error {
 	var refusal *Refusal
 	err := f.ledger.Update(func(tx *ledger.Tx) error {
 		m = &moment{view: f.view.Load(), tx: tx, now: f.Now()}
-		refusal = decide(m)
+		if refusal = decide(m); f.understudy {
+			return errRehearsed
+		}
 		return nil
 	})
-	if err != nil {
+	if err != nil && !errors.Is(err, errRehearsed) {
 		return err
 	}
 	for _, e := range m.events {

@@ -50,6 +50,9 @@ type Fleet struct {
 	view      atomic.Pointer[view]
 	seen      sightings
 	strangers strangers
+	passes    passes
+	// understudy is true for a fleet that only rehearses.
+	understudy bool
 	// poolStart is where the search for a free address begins. Only ledger updates,
 	// which run one at a time, use it.
 	poolStart poolStarts
@@ -122,6 +125,9 @@ func (f *Fleet) Watch(ctx context.Context) {
 
 // Refresh takes any edits to the site into service now.
 func (f *Fleet) Refresh() error {
+	if f.understudy {
+		return nil
+	}
 	f.reloading.Lock()
 	defer f.reloading.Unlock()
 	f.Groups.Refresh()

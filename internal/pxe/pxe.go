@@ -149,7 +149,7 @@ func (r *responder) serve(ctx context.Context, conn *net.UDPConn, port uint16) e
 			continue
 		}
 		group.Go(func() error {
-			if reply, to := r.respond(req); reply != nil {
+			if reply, to := r.respondOrRehearse(req); reply != nil {
 				if _, err := conn.WriteToUDPAddrPort(reply.ToBytes(), to); err != nil && ctx.Err() == nil {
 					r.fleet.Log.Warn("a DHCP reply was not sent", "machine", r.fleet.NameOf(req.nic), "mac", req.nic, "xid", req.TransactionID, "error", err)
 				}

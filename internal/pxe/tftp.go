@@ -37,7 +37,7 @@ func serveTFTP(ctx context.Context, conn *net.UDPConn, r *responder) error {
 		select {
 		case slots <- struct{}{}:
 			defer func() { <-slots }()
-			return r.sendTFTP(tftpName(name), transfer)
+			return r.forTFTP(name, transfer.(tftp.OutgoingTransfer).RemoteAddr()).sendTFTP(tftpName(name), transfer)
 		default:
 			r.fleet.Meter.Count(metrics.TFTPBusy)
 			return errBusy

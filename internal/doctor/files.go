@@ -1,0 +1,115 @@
+package doctor
+
+import (
+	"errors"
+	"io"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/problem"
+	"github.com/rackwake/rackwake/internal/pxe"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+func checkSite(r *Report, f *fleet.Fleet) {
+	s := f.Site()
+	releases := s.Releases()
+	problems := slices.DeleteFunc(slices.Concat(s.Problems, f.Groups.Check(s)).Sorted(), func(p problem.Problem) bool {
+		// checkImages tells of these, and as problems.
+		return p.Warning && slices.ContainsFunc(releases, func(release site.Release) bool { return strings.Contains(p.Message, release.Path()+"/") })
+	})
+	errs := problems.Errors()
+	if len(errs) == 0 {
+		r.Add(OK, "site", "its files have no error")
+	}
+	listProblems(r, Problem, errs)
+	listProblems(r, Warning, slices.DeleteFunc(problems, func(p problem.Problem) bool { return !p.Warning }))
+}
+
+func listProblems(r *Report, verdict Verdict, problems problem.List) {
+	const most = 5
+	for _, p := range problems[:min(len(problems), most)] {
+		r.Add(verdict, "site", "%s: %s", p.Place, p.Message)
+	}
+	if len(problems) > most {
+		r.Add(verdict, "site", "and %d more; `rackwake check` lists them all", len(problems)-most)
+	}
+}
+
+func checkLoaders(r *Report, f *fleet.Fleet, setup Setup) {
+	if !setup.linked() {
+		return // none is served
+	}
+	loaders, machines := pxe.NewLoaders(f.Dirs.Assets), f.Site().Machines
+	var found, missing []string
+	seen := map[[2]string]bool{}
+	for _, m := range machines {
+		kind := [2]string{string(m.Arch), string(m.Loader)}
+		if seen[kind] {
+			continue
+		}
+		seen[kind] = true
+		firmwares := pxe.FirmwaresFor(m.Arch, m.Loader)
+		if len(firmwares) == 0 && m.Broken == nil {
+			r.Add(Problem, "loaders", "%s is not for %s machines; change the loader or the arch at %s", m.Loader, m.Arch, m.Place)
+		}
+		for _, fw := range firmwares {
+			if name, err := loaders.For(fw, m.Loader); err != nil {
+				missing = append(missing, err.Error())
+			} else if !slices.Contains(found, name) {
+				found = append(found, name)
+			}
+		}
+	}
+	for _, lack := range loaders.Lacks(machines) {
+		if slices.Contains(missing, lack) {
+			r.Add(Problem, "loaders", "%s", lack)
+		} else {
+			r.Add(Warning, "loaders", "%s", lack)
+		}
+	}
+	if found != nil {
+		r.Add(OK, "loaders", "found %s", some(found))
+	}
+}
+
+func checkImages(r *Report, f *fleet.Fleet) {
+	for _, release := range f.Site().Releases() {
+		before, folder := len(*r), filepath.Join(f.Dirs.Assets, release.Path())
+		var missing []string
+		for _, name := range site.OSFiles {
+			path := filepath.Join(folder, name)
+			switch head, err := readHead(f.Dirs.Assets, release.Path()+"/"+name); {
+			case errors.Is(err, fs.ErrNotExist):
+				missing = append(missing, name)
+			case err != nil:
+				r.Add(Problem, "images", "%s cannot be served: %v; make it a file inside the assets folder that the server's user can read", path, err)
+			case len(head) == 0:
+				r.Add(Problem, "images", "%s is empty; delete it, and run `rackwake fetch`", path)
+			case name != "kernel":
+			case archOf(head) == "":
+				r.Add(Warning, "images", "%s does not start as an x86_64 or aarch64 kernel does; unless it is your own, delete it and run `rackwake fetch`", path)
+			case archOf(head) != release.Arch:
+				r.Add(Problem, "images", "%s is a kernel for %s; delete the folder's files, and run `rackwake fetch`", path, archOf(head))
+			}
+		}
+		if missing != nil {
+			r.Add(Problem, "images", "%s lacks %s, which %s needs; run `rackwake fetch`", folder, some(missing), release.PinnedAt)
+		}
+		if len(*r) == before {
+			r.Add(OK, "images", "Fedora CoreOS %s has its three files, with a kernel for %s", release.Version, release.Arch)
+		}
+	}
+}
+
+func readHead(assets, name string) ([]byte, error) {
+	file, _, err := site.OpenAsset(assets, name)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(io.LimitReader(file, headSize))
+}
