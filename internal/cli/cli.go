@@ -2,7 +2,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,9 +20,11 @@ import (
 )
 
 type commands struct {
-	DataPath   string `default:"." placeholder:"DIR" help:"The site's folder."`
+	DataPath   string `placeholder:"DIR" help:"The site's folder. Default: the current one."`
 	StatePath  string `placeholder:"DIR" help:"The folder of the ledger, the keys and the admin socket. Default: state in the site."`
 	AssetsPath string `placeholder:"DIR" help:"The folder served at /assets/. Default: assets in the site."`
+
+	Version kong.VersionFlag `env:"-" help:"Print the version."`
 
 	Remote remoteOptions `embed:"" group:"From another host"`
 
@@ -60,6 +61,7 @@ type commands struct {
 // An env is what a command runs in.
 type env struct {
 	dirs           site.Dirs
+	service        service
 	server         admin.Client
 	stdin          *os.File
 	stdout, stderr io.Writer
@@ -90,7 +92,7 @@ func Main(line []string, stdin *os.File, stdout, stderr io.Writer) int {
 	var c commands
 	parser := kong.Must(&c, kong.Name("rackwake"), kong.DefaultEnvars("RACKWAKE"), kong.Writers(stdout, stderr),
 		kong.Description("Rackwake netboots a list of machines into a cluster."), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.BindTo(context.Background(), (*context.Context)(nil)))
+		kong.Vars{"version": version()}, kong.BindTo(context.Background(), (*context.Context)(nil)))
 	if len(args) == 2 && args[0] == completeWord {
 		complete(stdout, parser.Model, args[1])
 		return 0
@@ -102,12 +104,11 @@ func Main(line []string, stdin *os.File, stdout, stderr io.Writer) int {
 	if err != nil {
 		err = usageError{err}
 	} else {
-		dirs := site.Dirs{
-			Data:   cmp.Or(c.DataPath, "."),
-			State:  cmp.Or(c.StatePath, filepath.Join(c.DataPath, "state")),
-			Assets: cmp.Or(c.AssetsPath, filepath.Join(c.DataPath, "assets")),
+		var e *env
+		name, _, _ := strings.Cut(command.Command(), " ")
+		if e, err = c.env(name, stdin, stdout, stderr); err == nil {
+			err = command.Run(e)
 		}
-		err = command.Run(&env{dirs, c.Remote.client(dirs.State), stdin, stdout, stderr})
 	}
 
 	if err == nil {

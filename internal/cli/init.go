@@ -14,6 +14,9 @@ type initCommand struct {
 
 func (c initCommand) Run(e *env) error {
 	dir := cmp.Or(c.Dir, e.dirs.Data)
+	if sameFolder(dir, e.service.Data) {
+		letOthersRead()
+	}
 	written, left, err := site.Init(dir)
 	for _, name := range written {
 		fmt.Fprintln(e.stdout, "wrote", filepath.Join(dir, name))

@@ -13,7 +13,6 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"runtime/debug"
 	"strings"
 	"syscall"
 	"time"
@@ -117,8 +116,7 @@ func (c matchboxCommand) Run(ctx context.Context, e *env) error {
 	case err != nil:
 		return err
 	case m.version:
-		build, _ := debug.ReadBuildInfo() // every build with modules has it
-		fmt.Fprintln(e.stdout, "rackwake", build.Main.Version)
+		fmt.Fprintln(e.stdout, version())
 		return nil
 	}
 	log, err := m.logger(e.stderr)
@@ -157,6 +155,7 @@ func (m matchboxFlags) serve(ctx context.Context, f *fleet.Fleet) error {
 	group.Go(func() error { return rpc.serve(ctx) })
 	go f.Watch(ctx)
 	f.Log.Info("serving", "http", listener.Addr().String(), "tls", m.webTLS, "rpc", rpc.address())
+	notifyReady(f.Log)
 	return group.Wait()
 }
 

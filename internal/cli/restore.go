@@ -25,6 +25,11 @@ func (c restoreCommand) Run(e *env) error {
 		}
 		defer backup.Close()
 	}
+	if e.service.rootIn(e.dirs.State) {
+		if err := becomeOwner(e.dirs.State); err != nil {
+			return fmt.Errorf("cannot act as the owner of %s: %w", e.dirs.State, err)
+		}
+	}
 	restored, err := fleet.Restore(e.dirs.State, backup, time.Now(), func() error {
 		return c.Consent.ask(e, "Put the backup in place of the ledger and keys in "+e.dirs.State)
 	})

@@ -222,6 +222,7 @@ func (s sockets) serve(ctx context.Context, f *fleet.Fleet, all []endpoints, mod
 	for _, at := range all {
 		f.Log.Info("serving", "http", at.front().BootURL, "join", at.front().JoinURL, "interface", at.link.Name, "dhcp", mode, "dns", s.dns != nil, "rpc", s.rpc.address())
 	}
+	notifyReady(f.Log)
 	err = group.Wait()
 	f.Log.Info("stopped")
 	return err
