@@ -9,9 +9,13 @@ SHELL := /bin/bash
 # Emulated machines need the cores to themselves.
 .NOTPARALLEL:
 .PHONY: build demo run test test-unit test-vm test-long test-kubernetes test-k3s-crashes e2e-cluster lint bench go bin/demo
+.PHONY: dist test-package test-dist
 
 build: go
 	CGO_ENABLED=0 go build -o bin/rackwake ./cmd/rackwake
+
+dist: go
+	scripts/build-dist
 
 demo: build bin/demo
 	@scripts/install-packages demo
@@ -20,11 +24,11 @@ demo: build bin/demo
 run: build
 	bin/rackwake serve $(ARGS)
 
-test: test-unit test-vm test-kubernetes
+test: test-unit test-package test-vm test-kubernetes
 
 test-unit: go
 	@scripts/install-packages test
-	packages=$$(go list ./... | grep -vE "/internal/(e2e|kubetest)"); scripts/run-tests -race $$packages $(ARGS)
+	packages=$$(go list ./... | grep -vE "/internal/(e2e|kubetest|disttest)"); scripts/run-tests -race $$packages $(ARGS)
 
 test-vm: build bin/demo
 	@scripts/install-packages test
@@ -32,6 +36,15 @@ test-vm: build bin/demo
 
 test-long:
 	$(MAKE) test-vm ARGS="-short=false -run 'TestJoin|TestInstallOnce' $(ARGS)"
+
+test-package: build
+	@scripts/install-packages test
+	rm -f bin/*.deb; scripts/build-packages bin/rackwake bin deb
+	host=$$(scripts/build-host); RACKWAKE_TEST_HOST=$$host RACKWAKE_TEST_DIST=$$PWD/bin scripts/run-tests -count 1 ./internal/disttest $(ARGS)
+
+test-dist: dist
+	@scripts/install-packages test dist
+	host=$$(scripts/build-host); RACKWAKE_TEST_HOST=$$host RACKWAKE_TEST_DIST=$$PWD/dist scripts/run-tests -count 1 -v -timeout 30m -tags dist ./internal/disttest $(ARGS)
 
 test-kubernetes: build
 	@scripts/install-packages test
