@@ -8,7 +8,7 @@ SHELL := /bin/bash
 
 # Emulated machines need the cores to themselves.
 .NOTPARALLEL:
-.PHONY: build demo run test test-unit test-vm test-long test-kubernetes test-k3s-crashes e2e-cluster lint bench go bin/demo
+.PHONY: build demo run test test-unit test-vm test-long test-kubernetes test-k3s-crashes e2e-cluster lint bench go
 .PHONY: dist test-package test-dist
 
 build: go
@@ -17,9 +17,9 @@ build: go
 dist: go
 	scripts/build-dist
 
-demo: build bin/demo
+demo: build
 	@scripts/install-packages demo
-	@guest=$$(scripts/build-guest); exec scripts/as-root bin/demo -guest "$$guest" $(ARGS)
+	@guest=$$(scripts/build-guest); exec scripts/as-root bin/rackwake lab up --stand-in "$$guest" --firmware bios,uefi --cpus 1 --memory 1024 $(ARGS)
 
 run: build
 	bin/rackwake serve $(ARGS)
@@ -30,7 +30,7 @@ test-unit: go
 	@scripts/install-packages test
 	packages=$$(go list ./... | grep -vE "/internal/(e2e|kubetest|disttest)"); scripts/run-tests -race $$packages $(ARGS)
 
-test-vm: build bin/demo
+test-vm: build
 	@scripts/install-packages test
 	scripts/run-tests -race -v -short -timeout 40m ./internal/e2e $(ARGS)
 
@@ -66,9 +66,6 @@ lint: go
 
 bench: go
 	go test -run '^$$' -bench . ./internal/...
-
-bin/demo: go
-	CGO_ENABLED=0 go build -o $@ ./scripts/demo
 
 go:
 	@scripts/install-go

@@ -11,7 +11,7 @@ import (
 // TestImportsRunOneWay pins which of our packages each may import.
 func TestImportsRunOneWay(t *testing.T) {
 	allowed := map[string]string{
-		"cli":       "admin bmc certs dns doctor export fetch fleet groups grub keyring kubeconfig ledger matchbox problem pxe render site web yamldoc",
+		"cli":       "admin bmc certs dns doctor export fetch fleet groups grub keyring kubeconfig lab ledger matchbox problem pxe render site web yamldoc",
 		"fetch":     "site",
 		"export":    "mac pxe site",
 		"dns":       "fleet",
@@ -27,6 +27,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"groups":    "durable mac problem render site yamldoc",
 		"keyring":   "durable",
 		"matchbox":  "fleet groups rpcpb",
+		"lab":       "ipxe problem site",
 		"ledger":    "mac",
 		"ipxe":      "mac",
 		"grub":      "ipxe",

@@ -56,6 +56,8 @@ type commands struct {
 	} `cmd:"" group:"Server" help:"Manage join tokens."`
 
 	Completion completionCommand `cmd:"" group:"Shell" help:"Print the script with which a shell completes commands, flags and machines' names."`
+
+	Lab labCommand `cmd:"" group:"Lab" help:"Try clusters on virtual machines."`
 }
 
 // An env is what a command runs in.
@@ -113,6 +115,9 @@ func Main(line []string, stdin *os.File, stdout, stderr io.Writer) int {
 
 	if err == nil {
 		return 0
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
 	}
 	if !errors.Is(err, errReported) {
 		fmt.Fprintln(stderr, "rackwake:", problem.Printable(err.Error()))

@@ -23,7 +23,7 @@ const (
 
 // inputs is what `make test` prepares, so that no test has to download anything.
 type inputs struct {
-	bin     string // holds rackwake and demo
+	bin     string // holds rackwake
 	guest   string
 	loaders string // Debian 13's iPXE, shim and GRUB
 	arm64   string // the stand-in for that architecture

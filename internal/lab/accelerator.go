@@ -25,6 +25,9 @@ const (
 // kvmProbeTimeout is more than emulation needs, so KVM that misses it is no gain.
 const kvmProbeTimeout = 10 * time.Second
 
+// plainCPU is the quickest to emulate. The vector units of "max" nearly double the time of a boot.
+const plainCPU = "qemu64"
+
 var hardwareVirtualization = regexp.MustCompile(`(?m)^flags\s*:.* (vmx|svm)\b`)
 
 // ChooseAccelerator returns KVM if the guest's kernel really runs on it.
@@ -46,7 +49,7 @@ func ChooseAccelerator(ctx context.Context, guestDir string) (accel Accelerator,
 // Probe runs the guest's kernel with no root file system. A kernel that comes
 // to miss one has been through all of its start-up.
 func (a Accelerator) Probe(ctx context.Context, guestDir string) error {
-	cmd := exec.CommandContext(ctx, qemu, append(a.qemuArgs(), "-m", "256", "-no-reboot",
+	cmd := exec.CommandContext(ctx, qemu, append(a.qemuArgs(), "-m", "512", "-no-reboot",
 		"-kernel", filepath.Join(guestDir, "kernel"), "-append", "console=ttyS0 quiet panic=-1")...)
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	output, err := cmd.CombinedOutput()
@@ -65,10 +68,10 @@ func (a Accelerator) Probe(ctx context.Context, guestDir string) error {
 func (a Accelerator) qemuArgs() []string {
 	cpu := "host"
 	if a == TCG {
-		// Emulating the vector units of "max" nearly doubles the time of a boot.
-		cpu = "qemu64"
+		cpu = plainCPU
 	}
-	return append([]string{"-machine", "q35", "-accel", string(a), "-cpu", cpu}, bareArgs...)
+	// A guest would spend time on each empty port of the board's own SATA controller.
+	return append([]string{"-machine", "q35,sata=off", "-accel", string(a), "-cpu", cpu}, bareArgs...)
 }
 
 var bareArgs = []string{"-nodefaults", "-no-user-config", "-display", "none", "-serial", "stdio"}

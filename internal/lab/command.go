@@ -16,6 +16,10 @@ type Host struct {
 
 // AddHost plugs a host with a fixed address into the bridge.
 func (l *Lab) AddHost(ctx context.Context, address string) (*Host, error) {
+	return l.addHost(ctx, address+prefixLength)
+}
+
+func (l *Lab) addHost(ctx context.Context, prefix string) (*Host, error) {
 	ns, err := l.addNamespace()
 	if err != nil {
 		return nil, err
@@ -25,7 +29,7 @@ func (l *Lab) AddHost(ctx context.Context, address string) (*Host, error) {
 		fmt.Sprintf("link add %s type veth peer name eth0 netns %d", port, ns.threadID),
 		"link set "+port+" master "+bridge+" up")
 	if err == nil {
-		err = ns.ip(ctx, "link set lo up", "address add "+address+prefixLength+" dev eth0", "link set eth0 up")
+		err = ns.ip(ctx, "link set lo up", "address add "+prefix+" dev eth0", "link set eth0 up")
 	}
 	return &Host{lab: l, ns: ns}, err
 }

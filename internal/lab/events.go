@@ -36,7 +36,7 @@ func (s *Server) Follow(show func(Event)) (stop func() error, err error) {
 	reader, writer := io.Pipe()
 	cmd := exec.Command(s.binary, s.args("events", "--follow", "--json")...)
 	cmd.Stdout = writer
-	p, err := s.lab.spawn(s.lab.net, "rackwake-events", cmd)
+	p, err := s.lab.spawn(s.lab.net, "rackwake.events", cmd)
 	if err != nil {
 		return nil, err
 	}

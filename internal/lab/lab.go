@@ -1,18 +1,21 @@
 // Package lab netboots QEMU machines from a rackwake binary on a private network.
 //
-// The network lives in namespaces that have no name and no uplink, so labs
+// The network lives in namespaces that have no name and no link to the host, so labs
 // collide neither with the host nor with each other. Everything that a lab
 // makes is tied to the life of its process: even after SIGKILL no machine,
 // interface or file is left.
 //
-// A lab knows Rackwake only as its users do, through the command line. Its
-// methods are for one goroutine at a time.
+// `rackwake lab up` makes a Plan of a site, and has a Holder carry it out. Tests
+// that steer single machines use a Lab themselves. Either way a lab knows the
+// server only as its users do, through the command line. Its methods are for one
+// goroutine at a time.
 package lab
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -29,6 +32,8 @@ type Lab struct {
 	dir         *workDir
 	logDir      string
 	net         *namespace // holds the bridge, the server and the taps
+	address     netip.Addr // the server's on the bridge
+	libvirt     *libvirt   // nil if QEMU is run directly
 	namespaces  []*namespace
 	processes   []*process
 	vms         []*VM
@@ -39,18 +44,22 @@ type Lab struct {
 // New makes an empty network. Logs and serial consoles are written to logDir;
 // if that is empty, they go away with the lab. The caller must call Close.
 func New(ctx context.Context, logDir string) (*Lab, error) {
-	dir, err := newWorkDir()
+	dir, err := newWorkDir("", filePrefix)
 	if err != nil {
 		return nil, err
 	}
+	return open(ctx, dir, logDir, netip.MustParsePrefix(ServerAddress+prefixLength))
+}
+
+func open(ctx context.Context, dir *workDir, logDir string, server netip.Prefix) (*Lab, error) {
 	if logDir == "" {
 		logDir = filepath.Join(dir.path, "logs")
 	}
-	l := &Lab{dir: dir, logDir: logDir}
+	l := &Lab{dir: dir, logDir: logDir, address: server.Addr()}
 	if err := os.MkdirAll(logDir, 0o750); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
-	if err := l.buildNetwork(ctx); err != nil {
+	if err := l.buildNetwork(ctx, server); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil
@@ -61,6 +70,10 @@ func (l *Lab) Close() error {
 	for _, p := range slices.Backward(l.processes) {
 		p.kill()
 	}
+	var err error
+	if l.libvirt != nil {
+		err = destroyDomains(l.libvirt.uri, l.libvirt.domains)
+	}
 	for _, socket := range l.advertisers {
 		_ = socket.Close() // It holds nothing that could be lost.
 	}
@@ -68,7 +81,7 @@ func (l *Lab) Close() error {
 		ns.close()
 	}
 	l.processes, l.namespaces, l.vms = nil, nil, nil
-	return l.dir.remove()
+	return errors.Join(err, l.dir.remove())
 }
 
 // Until waits for done to report true; what names the condition in errors. It
@@ -112,8 +125,15 @@ func (l *Lab) fault() error {
 
 // LogTails returns the last lines of every log and console, to explain a failure.
 func (l *Lab) LogTails(lines int) string {
+	return l.logTails(lines, func(*process) bool { return true })
+}
+
+func (l *Lab) logTails(lines int, wanted func(*process) bool) string {
 	var b strings.Builder
 	for _, p := range l.processes {
+		if !wanted(p) {
+			continue
+		}
 		text, err := p.readLog()
 		if err != nil {
 			text = err.Error()

@@ -72,11 +72,15 @@ func (ns *namespace) do(job func() error) error {
 func (ns *namespace) start(cmd *exec.Cmd) error {
 	// In a process group of its own it misses Ctrl-C, and is stopped in order.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: true}
-	// Each of rackwake's flags has such a variable, meant for the user's own site.
 	if cmd.Env == nil {
-		cmd.Env = slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "RACKWAKE_") })
+		cmd.Env = environment()
 	}
 	return ns.do(cmd.Start)
+}
+
+// environment leaves out the variables of rackwake's flags, which are meant for the user's own site.
+func environment() []string {
+	return slices.DeleteFunc(os.Environ(), func(v string) bool { return strings.HasPrefix(v, "RACKWAKE_") })
 }
 
 // output runs a program to its end and returns its stdout.

@@ -2,10 +2,13 @@ package lab
 
 import (
 	"context"
+	"fmt"
 	"net"
+	"net/netip"
+	"os"
 )
 
-// Every lab has the same addresses, since no lab can see another.
+// Every lab from New has the same addresses, since no lab can see another.
 const (
 	// ServerAddress is where machines reach Rackwake.
 	ServerAddress = "10.77.0.1"
@@ -29,22 +32,37 @@ func (l *Lab) addNamespace() (*namespace, error) {
 	return ns, err
 }
 
-func (l *Lab) buildNetwork(ctx context.Context) (err error) {
+func (l *Lab) buildNetwork(ctx context.Context, server netip.Prefix) (err error) {
 	if l.net, err = l.addNamespace(); err != nil {
 		return err
 	}
-	err = l.net.ip(ctx,
-		"link set lo up",
+	if err := l.net.ip(ctx, "link set lo up"); err != nil {
+		return err
+	}
+	return l.addBridge(ctx, 0, server)
+}
+
+func bridgeName(n int) string { return fmt.Sprint("br", n) }
+
+// addBridge adds a network on which the server has an address.
+func (l *Lab) addBridge(ctx context.Context, n int, server netip.Prefix) error {
+	name := bridgeName(n)
+	err := l.net.ip(ctx,
 		// Left to itself a bridge takes its lowest port's MAC, so a new machine
 		// could change it under the others' ARP caches.
-		"link add "+bridge+" address 02:00:00:77:00:01 type bridge",
-		"address add "+ServerAddress+prefixLength+" dev "+bridge,
-		"link set "+bridge+" up",
+		fmt.Sprintf("link add %s address 02:00:00:77:%02x:01 type bridge", name, n),
+		"address add "+server.String()+" dev "+name,
+		"link set "+name+" up",
 	)
 	if err != nil {
 		return err
 	}
-	return l.answerSolicitations(bridge)
+	return l.answerSolicitations(name)
+}
+
+// forward makes the server's host a router. It then also says at once where there is no way.
+func (l *Lab) forward() error {
+	return l.net.do(func() error { return os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0) })
 }
 
 // DialContext connects from inside the lab. The address must be numeric.

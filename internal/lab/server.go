@@ -56,14 +56,19 @@ type Server struct {
 	process *process
 }
 
+// The server's folders in the lab's.
+const (
+	siteDir  = "site"
+	stateDir = "state"
+)
+
+func (l *Lab) newServer(binary string) *Server {
+	return &Server{StateDir: filepath.Join(l.dir.path, stateDir), SiteDir: filepath.Join(l.dir.path, siteDir), lab: l, binary: binary}
+}
+
 // Serve starts Rackwake on the bridge, and returns once it answers.
 func (l *Lab) Serve(ctx context.Context, config ServerConfig) (*Server, error) {
-	s := &Server{
-		StateDir: filepath.Join(l.dir.path, "state"),
-		lab:      l,
-		binary:   config.Binary,
-		SiteDir:  filepath.Join(l.dir.path, "site"),
-	}
+	s := l.newServer(config.Binary)
 	assetsDir := filepath.Join(l.dir.path, "assets")
 	if err := l.copySite(config.Site, s.SiteDir, config.DHCP); err != nil {
 		return nil, err
@@ -91,7 +96,7 @@ func (l *Lab) Serve(ctx context.Context, config ServerConfig) (*Server, error) {
 // Start starts a server that was stopped, with whatever StateDir then holds, and
 // returns once it answers.
 func (s *Server) Start(ctx context.Context) error {
-	p, err := s.lab.spawn(s.lab.net, "rackwake", exec.Command(s.binary, s.serve...))
+	p, err := s.lab.spawn(s.lab.net, "rackwake.serve", exec.Command(s.binary, s.serve...))
 	if err != nil {
 		return err
 	}
@@ -104,7 +109,7 @@ func (s *Server) args(words ...string) []string {
 }
 
 func (s *Server) healthy(ctx context.Context) (bool, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, HTTPURL+"/healthz", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.lab.address.String()+":8080/healthz", nil)
 	if err != nil {
 		return false, err
 	}

@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// VMConfig describes a machine with one NIC in use.
+// VMConfig describes a machine that netboots from one NIC.
 type VMConfig struct {
 	Name        string
 	MAC         net.HardwareAddr
@@ -28,6 +28,20 @@ type VMConfig struct {
 	Unplugged net.HardwareAddr
 	// DiskFirst leaves the network out of the boot order, which it otherwise heads.
 	DiskFirst bool
+	// Disks take the place of /dev/vda. Each has DiskMiB.
+	Disks []Disk
+	// MoreMACs are further NICs with no cable, which come after the disks. With one, the
+	// machine could as well speak from a second address as from its own.
+	MoreMACs []net.HardwareAddr
+	// EmulatedCPU is QEMU's model for an x86-64 machine without KVM; the plainest if empty.
+	EmulatedCPU string
+}
+
+func (c VMConfig) bridge() string {
+	if c.Segment != nil {
+		return c.Segment.bridge
+	}
+	return bridge
 }
 
 // VM is a machine on a bridge. Its disk, its UEFI variables and its console's
@@ -38,8 +52,8 @@ type VM struct {
 	config  VMConfig
 	command []string // QEMU's, but for the NIC and the disk
 	monitor monitor
-	disk    *disk // nil if it has none
-	netboot bool  // for the next start only
+	disks   []disk
+	netboot bool // for the next start only
 	process *process
 }
 
@@ -48,6 +62,9 @@ func (l *Lab) Boot(ctx context.Context, config VMConfig) (*VM, error) {
 	vm, err := l.Plug(ctx, config)
 	if err != nil {
 		return nil, err
+	}
+	if l.libvirt != nil {
+		return vm, l.libvirt.start(ctx, vm)
 	}
 	return vm, vm.PowerOn(SoundDisk)
 }
@@ -58,21 +75,18 @@ func (l *Lab) Plug(ctx context.Context, config VMConfig) (*VM, error) {
 	if !known {
 		return nil, fmt.Errorf("%s: unknown firmware %q: use one of %q", config.Name, config.Firmware, slices.Sorted(maps.Keys(boards)))
 	}
-	tap, master := fmt.Sprintf("tap%d", len(l.vms)), bridge
-	if config.Segment != nil {
-		master = config.Segment.bridge
-	}
-	if err := l.net.ip(ctx, "tuntap add "+tap+" mode tap", "link set "+tap+" master "+master+" up"); err != nil {
-		return nil, err
-	}
+	tap := fmt.Sprintf("tap%d", len(l.vms))
 	base := filepath.Join(l.dir.path, config.Name)
-	vm := &VM{lab: l, name: config.Name, config: config, monitor: monitor(base + ".qmp")}
+	vm := &VM{lab: l, name: config.Name, config: config, monitor: monitor(filepath.Join(l.dir.path, tap+".qmp"))}
 	vm.command = slices.Concat(b.command(config.Accelerator), vm.monitor.qemuArgs(), []string{
 		"-name", config.Name, "-m", strconv.Itoa(cmp.Or(config.MemoryMiB, 1024)), "-smp", strconv.Itoa(cmp.Or(config.CPUs, 1)),
 		"-netdev", "tap,id=net,script=no,downscript=no,ifname=" + tap,
 		// Recent OVMF will not start its network stack without a source of randomness.
 		"-device", fmt.Sprintf("virtio-rng-pci,addr=%d", nicSlot+1),
 	})
+	if config.EmulatedCPU != "" && config.Accelerator != KVM && !b.arm64 {
+		vm.command = append(vm.command, "-cpu", config.EmulatedCPU)
+	}
 	if b.code != "" {
 		var first net.HardwareAddr
 		if b.ordersItself() && !config.DiskFirst {
@@ -84,15 +98,18 @@ func (l *Lab) Plug(ctx context.Context, config VMConfig) (*VM, error) {
 		}
 		vm.command = append(vm.command, flash...)
 	}
-	if config.DiskMiB > 0 {
-		var err error
-		if vm.disk, err = newDisk(base, config.DiskMiB); err != nil {
-			return nil, err
-		}
+	var err error
+	if vm.disks, err = newDisks(base, config); err == nil && l.libvirt == nil {
+		err = l.net.ip(ctx, "tuntap add "+tap+" mode tap", "link set "+tap+" master "+config.bridge()+" up")
+	}
+	if err != nil {
+		return nil, err
 	}
 	l.vms = append(l.vms, vm)
 	return vm, nil
 }
+
+func (vm *VM) moreNICSlot(i int) int { return firstDiskSlot + len(vm.disks) + i }
 
 // NetbootOnce puts the network first at the next PowerOn of a DiskFirst machine.
 func (vm *VM) NetbootOnce() { vm.netboot = true }
@@ -105,7 +122,13 @@ func (vm *VM) devices(fault DiskFault) (args []string) {
 		nic += ",romfile="
 	}
 	if c.Unplugged != nil {
-		args = append(args, "-S", "-device", fmt.Sprintf(nic, nicSlot-1, c.Unplugged)+",id=unplugged")
+		args = append(args, "-device", fmt.Sprintf(nic, nicSlot-1, c.Unplugged)+",id=unplugged")
+	}
+	for i, mac := range c.MoreMACs {
+		args = append(args, "-device", fmt.Sprintf("virtio-net-pci,romfile=,addr=%x,mac=%s,id=more%d", vm.moreNICSlot(i), mac, i))
+	}
+	if vm.pullCables() != "" {
+		args = append(args, "-S")
 	}
 	nic = fmt.Sprintf(nic, nicSlot, c.MAC) + ",netdev=net"
 	indexed := c.DiskFirst || !b.ordersItself()
@@ -113,8 +136,8 @@ func (vm *VM) devices(fault DiskFault) (args []string) {
 		nic += ",bootindex=1"
 	}
 	args = append(args, "-device", nic)
-	if vm.disk != nil {
-		args = append(args, vm.disk.qemuArgs(fault, indexed)...)
+	for _, disk := range vm.disks {
+		args = append(args, disk.qemuArgs(fault, indexed)...)
 	}
 	if c.DiskFirst {
 		args = append(args, "-boot", "strict=on")
@@ -129,16 +152,28 @@ func (vm *VM) PowerOn(fault DiskFault) error {
 		return err
 	}
 	vm.process, vm.netboot = p, false
-	if vm.config.Unplugged == nil {
+	if vm.pullCables() == "" {
 		return nil
 	}
 	// Only the monitor can pull a cable, so the machine starts paused.
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
 	return vm.lab.Until(ctx, vm.name+" to start", func() (bool, error) {
-		status, err := vm.monitor.status(ctx, `{"execute":"set_link","arguments":{"name":"unplugged","up":false}}{"execute":"cont"}`)
+		status, err := vm.monitor.status(ctx, vm.pullCables()+`{"execute":"cont"}`)
 		return status == "running", err
 	})
+}
+
+// pullCables returns the monitor's commands for the NICs that have none.
+func (vm *VM) pullCables() (commands string) {
+	const pull = `{"execute":"set_link","arguments":{"name":%q,"up":false}}`
+	if vm.config.Unplugged != nil {
+		commands = fmt.Sprintf(pull, "unplugged")
+	}
+	for i := range vm.config.MoreMACs {
+		commands += fmt.Sprintf(pull, fmt.Sprint("more", i))
+	}
+	return commands
 }
 
 // CutPower stops a machine at once. What it has not sent to its disk is lost.
@@ -159,13 +194,13 @@ func (vm *VM) Console() (string, error) {
 	return vm.process.readLog()
 }
 
-// fault looks for the stand-in guest's last words, and the kernel's.
+// fault looks for the last words of the stand-in guest, of Fedora CoreOS's initramfs and of the kernel.
 func (vm *VM) fault() error {
 	console, err := vm.Console()
 	if err != nil {
 		return err
 	}
-	for _, words := range []string{"stand-in: boot failed", "Kernel panic"} {
+	for _, words := range []string{"stand-in: boot failed", "Ignition has failed", "Entering emergency mode", "Kernel panic"} {
 		_, after, _ := strings.Cut(console, words)
 		if rest, _, whole := strings.Cut(after, "\n"); whole {
 			return fmt.Errorf("%s: %s", vm.process.name, strings.TrimSpace(words+rest))

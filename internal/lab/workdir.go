@@ -21,8 +21,8 @@ type workDir struct {
 // The second try is for a file that a dying process made during the first.
 const janitorScript = `read -r _; rm -rf -- "$1" || { sleep 1; rm -rf -- "$1"; }`
 
-func newWorkDir() (*workDir, error) {
-	path, err := os.MkdirTemp("", "rackwake-lab-")
+func newWorkDir(parent, prefix string) (*workDir, error) {
+	path, err := os.MkdirTemp(parent, prefix)
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,82 @@
+package lab
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// stageSite makes a site at to of the plan's cluster files and all that they name.
+func (p *Plan) stageSite(to string) error {
+	// A server's loader keeps such a copy of each file in its state directory.
+	scratch := to + ".parts"
+	problems := site.NewLoader(site.Dirs{Data: p.Dirs.Data, Assets: p.Dirs.Assets, State: scratch}).Load().Problems
+	if problems.Failed() {
+		return errors.New(problems.Errors()[0].String())
+	}
+	for _, file := range p.Files {
+		if err := mergeInto(to, filepath.Join(scratch, site.ArchiveDir, filepath.Base(file))); err != nil {
+			return fmt.Errorf("copying %s: %w", file, err)
+		}
+	}
+	return errors.Join(os.RemoveAll(scratch), os.WriteFile(filepath.Join(to, "network.yaml"), networkFile(p.Subnets), 0o600))
+}
+
+// mergeInto moves a folder's files into another, which may have some of them already.
+func mergeInto(to, from string) error {
+	return fs.WalkDir(os.DirFS(from), ".", func(name string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+			return err
+		case entry.IsDir():
+			return os.MkdirAll(filepath.Join(to, name), 0o700)
+		}
+		return os.Rename(filepath.Join(from, name), filepath.Join(to, name))
+	})
+}
+
+// stageAssets returns the folder for the server to serve. The stand-in guest is laid over
+// the site's assets in a read-only mount that only the lab's processes see, since the
+// server follows no link out of its folder, and the assets may be gigabytes.
+func (l *Lab) stageAssets(p *Plan, releases []site.Release) (string, error) {
+	if p.StandIn == "" {
+		return p.Dirs.Assets, nil
+	}
+	guest := filepath.Join(l.dir.path, "guest")
+	for _, r := range releases {
+		if err := copyAssets(ServerConfig{Guest: p.StandIn, OSVersion: r.Version}, guest); err != nil {
+			return "", err
+		}
+	}
+	if _, err := os.Stat(p.Dirs.Assets); errors.Is(err, fs.ErrNotExist) {
+		return guest, nil
+	}
+	both := filepath.Join(l.dir.path, "assets")
+	if err := errors.Join(os.Mkdir(both, 0o700), os.Symlink(p.Dirs.Assets, both+".site")); err != nil {
+		return "", err
+	}
+	err := l.net.do(func() error {
+		if err := ownMounts(); err != nil {
+			return err
+		}
+		return unix.Mount("overlay", both, "overlay", unix.MS_RDONLY, "lowerdir="+guest+":"+both+".site")
+	})
+	if err != nil {
+		return "", fmt.Errorf("laying the stand-in guest over %s: %w; load the overlay module, or give --assets-path a folder that does not exist", p.Dirs.Assets, err)
+	}
+	return both, nil
+}
+
+// ownMounts keeps what this thread mounts from now on to itself and its children.
+func ownMounts() error {
+	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+		return err
+	}
+	return unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, "")
+}
