@@ -48,3 +48,9 @@ func (term *terminal) shows(pattern string) {
 	re := regexp.MustCompile(pattern)
 	Until(term.t, patience, pattern, func() bool { return re.MatchString(term.output.String()) })
 }
+
+// status waits for the program, and returns its exit status.
+func (term *terminal) status() int {
+	_ = term.cmd.Wait() // the state tells
+	return term.cmd.ProcessState.ExitCode()
+}

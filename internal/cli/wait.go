@@ -22,35 +22,75 @@ type waitCommand struct {
 }
 
 func (c waitCommand) Run(ctx context.Context, e *env) error {
+	status, why, err := c.follow(ctx, e)
+	switch {
+	case err != nil:
+		return err
+	case why != "":
+		return giveUp(e, status, notReady(status), why)
+	}
+	e.report(status.Errors) // a broken file may list more machines
+	return nil
+}
+
+// follow shows the machines' progress. It returns their last status, and why it gave up
+// if it did.
+func (c waitCommand) follow(ctx context.Context, e *env) (last fleet.Status, why string, err error) {
 	start, timeout := time.Now(), time.Duration(c.Timeout)
-	said := map[string]string{}
+	said, live := map[string]string{}, openScreen(e.stdout)
+	if live != nil {
+		defer func() {
+			if len(last.Rows) > 0 { // the files' errors follow on stderr, and after a failure the messages
+				live.show(board{Status: fleet.Status{Rows: last.Rows}, bare: why != ""}.picture)
+			}
+			live.close()
+		}()
+	}
 	for {
 		status, err := admin.Status.Do(ctx, e.server, c.Machines.selection())
 		waited := time.Since(start)
 		// Once the server has answered, its restart is waited out.
 		down := errors.Is(err, admin.ErrNoServer) || errors.Is(err, admin.ErrUnreachable)
-		if err != nil && (!down || waited >= timeout || len(said) == 0 && waited >= startupGrace) {
-			return err
+		if err != nil && (!down || waited >= timeout || len(last.Rows) == 0 && waited >= startupGrace) {
+			return last, "", err
 		}
+		remark := "The server does not answer."
 		if err == nil {
-			missing := progress(e, status, said)
-			if len(status.Rows) > 0 && len(missing) == 0 {
-				e.report(status.Errors) // a broken file may list more machines
-				return nil
-			}
-			if c.FailFast && len(status.Failed) > 0 {
-				return giveUp(e, status, missing, some(status.Failed)+" failed; not ready")
-			}
-			if len(status.Rows) == 0 || waited >= timeout {
-				return giveUp(e, status, missing, "not ready after "+timeout.String())
-			}
+			last, remark = status, "Giving up in "+age(timeout-waited)+"."
+		}
+		if live == nil {
+			progress(e, last.Rows, said)
+		} else if len(last.Rows) > 0 {
+			live.show(board{Status: last, remark: remark}.picture)
+		}
+		switch {
+		case down:
+		case len(last.Rows) > 0 && len(notReady(last)) == 0:
+			return last, "", nil
+		case c.FailFast && len(last.Failed) > 0:
+			return last, some(last.Failed) + " failed; not ready", nil
+		case len(last.Rows) == 0 || waited >= timeout:
+			return last, "not ready after " + timeout.String(), nil
 		}
 		time.Sleep(min(pollInterval, timeout-waited))
 	}
 }
 
-// progress prints what has changed, and returns the machines that are not ready.
-func progress(e *env, status fleet.Status, said map[string]string) []fleet.Row {
+// progress prints what has changed.
+func progress(e *env, rows []fleet.Row, said map[string]string) {
+	for _, r := range rows {
+		line := string(r.State)
+		if r.Problem != "" {
+			line += ", " + note(r)
+		}
+		if said[r.Name] != line {
+			said[r.Name] = line
+			fmt.Fprintf(e.stdout, "%s: %s\n", r.Name, line)
+		}
+	}
+}
+
+func notReady(status fleet.Status) []fleet.Row {
 	failed := map[string]bool{}
 	for _, name := range status.Failed {
 		failed[name] = true
@@ -59,14 +99,6 @@ func progress(e *env, status fleet.Status, said map[string]string) []fleet.Row {
 	for _, r := range status.Rows {
 		if r.State != ledger.Ready || failed[r.Name] {
 			missing = append(missing, r)
-		}
-		line := string(r.State)
-		if r.Problem != "" {
-			line += ", " + note(r)
-		}
-		if said[r.Name] != line {
-			said[r.Name] = line
-			fmt.Fprintf(e.stdout, "%s: %s\n", r.Name, line)
 		}
 	}
 	return missing
