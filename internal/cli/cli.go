@@ -85,6 +85,12 @@ const (
 	wrongUsage = 2
 )
 
+func newParser(c *commands, stdout, stderr io.Writer) *kong.Kong {
+	return kong.Must(c, kong.Name("rackwake"), kong.DefaultEnvars("RACKWAKE"), kong.Writers(stdout, stderr),
+		kong.Description("Rackwake netboots a list of machines into a cluster."), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
+		kong.Vars{"version": version()}, kong.Help(printHelp), kong.BindTo(context.Background(), (*context.Context)(nil)))
+}
+
 // Main runs a command line, which starts with the program's name, and returns its exit status.
 func Main(line []string, stdin *os.File, stdout, stderr io.Writer) int {
 	args := line[1:]
@@ -92,9 +98,7 @@ func Main(line []string, stdin *os.File, stdout, stderr io.Writer) int {
 		args = append([]string{"matchbox"}, args...)
 	}
 	var c commands
-	parser := kong.Must(&c, kong.Name("rackwake"), kong.DefaultEnvars("RACKWAKE"), kong.Writers(stdout, stderr),
-		kong.Description("Rackwake netboots a list of machines into a cluster."), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.Vars{"version": version()}, kong.BindTo(context.Background(), (*context.Context)(nil)))
+	parser := newParser(&c, stdout, stderr)
 	if len(args) == 2 && args[0] == completeWord {
 		complete(stdout, parser.Model, args[1])
 		return 0

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"cmp"
+	"io"
 	"net"
 	"os"
 	"reflect"
@@ -62,15 +63,22 @@ var plainWord = regexp.MustCompile(`^\w[\w.-]*$`)
 
 // clusters returns those of the site that the line is about, if they can be read in time.
 func (t *typedLine) clusters() []*site.Cluster {
-	dir := cmp.Or(expandPath(t.given["data-path"]), os.Getenv("RACKWAKE_DATA_PATH"), ".")
+	s, _ := findService() // then there is none
+	command, _, _ := strings.Cut(t.command.Path(), " ")
+	dirs := s.dirs(command, site.Dirs{Data: t.path("data-path"), State: t.path("state-path"), Assets: t.path("assets-path")}, io.Discard)
 	read := make(chan []*site.Cluster, 1)
-	go func() { read <- site.Skim(site.Dirs{Data: dir}) }()
+	go func() { read <- site.Skim(dirs) }()
 	select {
 	case clusters := <-read:
 		return clusters
 	case <-time.After(sitePatience):
 		return nil
 	}
+}
+
+// path returns the value of a flag that every command has, from the line or its variable.
+func (t *typedLine) path(flag string) string {
+	return cmp.Or(expandPath(t.given[flag]), os.Getenv(t.flag("--" + flag).Envs[0]))
 }
 
 // expandPath does what the shell has yet to do, short of running anything.

@@ -108,3 +108,20 @@ func TestWaitSuitsItsTerminal(t *testing.T) {
 	term.shows(`\?1049l.*1 of 1 ready.*\n.*NAME.*\n\x1b\[32mnode2 .* ready .*\n$`)
 	Equal(t, "status", term.status(), 0)
 }
+
+func TestWatchOfUnknownMachines(t *testing.T) {
+	t.Parallel()
+	o := newOperator(t, Files{"groups/lab.yaml": Lab})
+	s := o.serve(anyPorts)
+	cmd := o.command("status --unknown --watch")
+	cmd.Env = append(cmd.Env, "TERM=xterm")
+	live, plain := onTerminal(t, cmd, 100, 24), start(t, o.command("status --unknown --watch"))
+	plain.says("No unlisted machine")
+	s.get("/ipxe?mac=52-54-00-00-00-08")
+	plain.says(`00:08 .* HTTP  - \{name: `)
+	s.get("/ipxe?mac=52-54-00-00-00-08")
+	s.get("/ipxe?mac=52-54-00-00-00-09")
+	plain.says(`00:09 .*\n`)
+	Equal(t, "lines", strings.Count(plain.output(), "\n"), 3)
+	live.shows(`\x1b\[HMAC .*\n.*00:0[89] .*\n.*00:0[89] `)
+}

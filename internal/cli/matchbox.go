@@ -65,6 +65,7 @@ func parseMatchbox(args []string, e *env) (matchboxFlags, error) {
 		fmt.Fprintln(e.stdout, "Usage: rackwake matchbox [FLAG...]\nEach flag has a variable: -data-path is MATCHBOX_DATA_PATH.")
 		set.SetOutput(e.stdout)
 		set.PrintDefaults()
+		printExamples(e.stdout, "matchbox")
 		return m, err
 	} else if err == nil && set.NArg() > 0 {
 		err = fmt.Errorf("%q is no flag, and those after it would be lost; write a switch's value as in -web-ssl=true", set.Arg(0))
