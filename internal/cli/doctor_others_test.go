@@ -71,6 +71,8 @@ func doctorFollowsAnotherServer(t *testing.T, c cable) {
 	o.serve("--interface server --dhcp off")
 	o.doctor(0, shortWait).has("ok dhcp: 10.77.0.2 tells BIOS to boot undionly.kpxe from 10.77.0.1", "ok tftp: x86-64 UEFI fetches snponly.efi",
 		"ok dhcp: 10.77.0.2 tells iPXE on x86-64 UEFI to boot http://10.77.0.1:8080/boot.ipxe", "ok controllers", "ok join").lacks("warning dhcp", "warning tftp")
+	Write(t, o.dirs, Files{"groups/lab.yaml": withKeys("node1", "ip: 10.77.0.11, loader: shim")})
+	o.doctor(1, shortWait).has("problem dhcp: .* snponly.efi, and the machine's loader is shim")
 	Equal(t, "events", o.call(0, "events"), "")
 }
 
@@ -95,4 +97,15 @@ func doctorBehindARelay(t *testing.T, _ cable) {
 	o.doctor(0, "--interface server"+noWait).has("unchecked others: .* every machine is on another network", "unchecked relay: .* node1", "unchecked dhcp: .* node1 is on another network")
 	o.serve(asServer)
 	o.doctor(0, noWait).has("unchecked relay: .* 10.77.9.0/24", "ok dhcp: BIOS is offered 10.77.9.11/24")
+}
+
+// As libvirt's is before its first guest starts.
+func doctorOnAnIdleBridge(t *testing.T, c cable) {
+	c.do("ip link del server", "ip link add server type bridge", "ip link add port master server type veth peer name guest",
+		"ip address add 10.77.0.1/24 dev server", "ip link set server up")
+	c.awaitCarrier(false)
+	c.start(bareDnsmasq + leasing + "--interface=server --bind-interfaces").says("IP range")
+	o := newOperator(t, soundSite(nil))
+	o.serve("--interface server")
+	o.doctor(0, shortWait).has("warning link: no port of the bridge", "unchecked others: only servers on this host", `ok others: 10.77.0.1 \(another program`, "ok dhcp: BIOS is told", "ok tftp")
 }

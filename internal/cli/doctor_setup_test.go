@@ -116,9 +116,9 @@ func (d diagnosis) has(patterns ...string) diagnosis {
 	return d.expect(true, patterns)
 }
 
-func (d diagnosis) lacks(patterns ...string) diagnosis {
+func (d diagnosis) lacks(patterns ...string) {
 	d.t.Helper()
-	return d.expect(false, patterns)
+	d.expect(false, patterns)
 }
 
 // A cable has this host at 10.77.0.1 on the interface server, and a neighbour at 10.77.0.2

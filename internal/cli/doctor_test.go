@@ -25,7 +25,7 @@ func TestDoctor(t *testing.T) {
 		"Advertised": doctorFollowsTheAddress, "Firewall": doctorMeetsAFirewall, "Shim": doctorDoubtsDebiansShim,
 		"Rival": doctorFindsARival, "SameHost": doctorFindsARivalOnThisHost, "OtherRackwake": doctorFindsAnotherRackwake,
 		"Proxy": doctorAsProxy, "Reservations": doctorReadsReservations, "BootServer": doctorFindsABootServer,
-		"Off": doctorFollowsAnotherServer, "OffAstray": doctorSeesAnotherServerGoAstray, "Relay": doctorBehindARelay,
+		"Off": doctorFollowsAnotherServer, "OffAstray": doctorSeesAnotherServerGoAstray, "Relay": doctorBehindARelay, "IdleBridge": doctorOnAnIdleBridge,
 	})
 }
 

@@ -58,7 +58,7 @@ func (e *Exam) checkRivals(r *Report, segments []*segment) {
 			unknown = append(unknown, m.Name)
 		case s.survey.servers(offer.leases) != nil:
 			contested = append(contested, m.Name)
-		case e.hurried():
+		case e.doubt(s) != "":
 			unknown = append(unknown, m.Name)
 		}
 	}

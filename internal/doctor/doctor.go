@@ -77,6 +77,8 @@ type segment struct {
 	Post
 	// usable is false if nothing can be sent on the link.
 	usable bool
+	// idle is true for a bridge with no port up, as libvirt's is until a guest starts.
+	idle bool
 	// reached is true if the boot URL leads to the server.
 	reached bool
 	// survey is nil if other servers could not be looked for.

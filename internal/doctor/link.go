@@ -3,6 +3,8 @@ package doctor
 import (
 	"net"
 
+	"golang.org/x/sys/unix"
+
 	"github.com/rackwake/rackwake/internal/pxe"
 )
 
@@ -19,10 +21,24 @@ func (s *segment) checkLink() {
 		r.Add(Problem, "link", "%s no longer has the address %s that the server started with; give it back, or restart the server", name, s.Link.Prefix.Addr())
 	case iface.Flags&net.FlagUp == 0:
 		r.Add(Problem, "link", "%s is down; run `ip link set %[1]s up`", name)
+	case iface.Flags&net.FlagRunning == 0 && isBridge(name):
+		s.usable, s.idle = true, true
+		r.Add(Warning, "link", "no port of the bridge %s is up; unless its machines are guests that are yet to start, check the cable", name)
 	case iface.Flags&net.FlagRunning == 0:
-		r.Add(Problem, "link", "%s has no carrier; check its cable and its switch port, or for a bridge that a port of it is up", name)
+		r.Add(Problem, "link", "%s has no carrier; check its cable and its switch port", name)
 	default:
 		s.usable = true
 		r.Add(OK, "link", "%s is up, with %s", name, s.Link.Prefix)
 	}
+}
+
+// isBridge asks the driver, since /sys may be another network namespace's.
+func isBridge(name string) bool {
+	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return false
+	}
+	defer unix.Close(fd)
+	info, err := unix.IoctlGetEthtoolDrvinfo(fd, name)
+	return err == nil && unix.ByteSliceToString(info.Driver[:]) == "bridge"
 }

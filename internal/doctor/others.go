@@ -27,18 +27,24 @@ func (e *Exam) checkOthers(ctx context.Context, s *segment) {
 	case err != nil:
 		s.report.Add(Unchecked, "others", "other DHCP servers on %s were not looked for: %v; run the doctor again on a link that carries broadcasts", s.Link.Name, err)
 	default:
-		if e.hurried() {
-			s.report.Add(Unchecked, "others", "a server that pings before it offers may have been missed on %s within %s; leave out --wait", s.Link.Name, e.Wait)
+		if doubt := e.doubt(s); doubt != "" {
+			s.report.Add(Unchecked, "others", "%s", doubt)
 		}
 		e.judgeLessors(s)
 		e.judgeBootServers(s)
 	}
 }
 
-// hurried reports whether the wait is too short for silence to mean anything.
-func (e *Exam) hurried() bool {
+// doubt says why silence on a link proves nothing. It is empty if it does.
+func (e *Exam) doubt(s *segment) string {
 	const dnsmasqPing = 3 * time.Second
-	return e.Wait <= dnsmasqPing
+	switch {
+	case s.idle:
+		return fmt.Sprintf("only servers on this host could answer on %s; run the doctor again once a port is up", s.Link.Name)
+	case e.Wait <= dnsmasqPing:
+		return fmt.Sprintf("a server that pings before it offers may have been missed on %s within %s; leave out --wait", s.Link.Name, e.Wait)
+	}
+	return ""
 }
 
 func (s *segment) name(servers ...netip.Addr) string {
@@ -56,7 +62,7 @@ func (s *segment) name(servers ...netip.Addr) string {
 func (e *Exam) judgeLessors(s *segment) {
 	r, link, lessors := &s.report, s.Link.Name, s.survey.servers(offer.leases)
 	switch {
-	case e.Mode == pxe.Server && lessors == nil && e.hurried():
+	case e.Mode == pxe.Server && lessors == nil && e.doubt(s) != "":
 	case e.Mode == pxe.Server && lessors == nil:
 		r.Add(OK, "others", "no other DHCP server answered on %s within %s", link, e.Wait)
 	case e.Mode == pxe.Server && e.AllRelayed:
@@ -83,7 +89,7 @@ func (e *Exam) judgeBootServers(s *segment) {
 		}
 		return
 	}
-	if servers == nil && !e.hurried() {
+	if servers == nil && e.doubt(s) == "" {
 		r.Add(OK, "others", "no other server says what to boot on %s", link)
 	}
 	for _, server := range servers {

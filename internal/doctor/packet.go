@@ -87,7 +87,7 @@ type offer struct {
 }
 
 func readOffer(p *dhcpv4.DHCPv4, to client, source netip.Addr) offer {
-	text := func(s string) string { return strings.TrimRight(s, "\x00") }
+	text := func(s string) string { return strings.Split(s, "\x00")[0] }
 	o := offer{
 		to: to, server: cmp.Or(addrOf(p.ServerIdentifier()), source),
 		routed: len(p.Router()) > 0 || p.Options.Has(dhcpv4.OptionClasslessStaticRoute), resolves: len(p.DNS()) > 0,

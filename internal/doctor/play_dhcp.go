@@ -14,6 +14,7 @@ import (
 	"github.com/insomniacslk/dhcp/dhcpv4"
 
 	"github.com/rackwake/rackwake/internal/pxe"
+	"github.com/rackwake/rackwake/internal/site"
 )
 
 const exportMend = "`rackwake export dnsmasq`, `kea` or `isc` prints the lines for that server"
@@ -162,6 +163,8 @@ func (p *player) foreignBootFile(ctx context.Context, r *Report, c client) strin
 		r.Add(Problem, "dhcp", "%s tells %s to boot %s, which is not this server's script; give it %s/boot.ipxe: %s", server, c, o.file, p.BootURL, exportMend)
 	case !c.ipxe && !p.isOwn(ctx, o.next):
 		r.Add(Problem, "dhcp", "%s tells %s to boot %s, which is not this server; make %s the next-server: %s", server, c, o.boot(), p.Link.Prefix.Addr(), exportMend)
+	case p.m.Loader == site.Shim && c.firmware.SecondStage(o.file) == "":
+		r.Add(Problem, "dhcp", "%s tells %s to boot %s, and the machine's loader is shim; %s", server, c, o.file, exportMend)
 	default:
 		r.Add(OK, "dhcp", "%s tells %s to boot %s", server, c, o.boot())
 		return o.file

@@ -72,7 +72,7 @@ func (e *Exam) takeSurvey(ctx context.Context, s *segment) (*survey, error) {
 	if iface.Flags&net.FlagBroadcast == 0 || len(iface.HardwareAddr) != len(mac.Addr{}) {
 		return nil, errors.New("it is not Ethernet")
 	}
-	t, err := openTap(ctx, s.Link, iface.Index)
+	t, err := openTap(ctx, iface, s.idle)
 	if err != nil {
 		return nil, err
 	}

@@ -4,15 +4,15 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"io"
 	"net"
 	"net/netip"
 	"os"
 	"syscall"
+	"time"
 
 	"github.com/insomniacslk/dhcp/dhcpv4"
 	"golang.org/x/sys/unix"
-
-	"github.com/rackwake/rackwake/internal/pxe"
 )
 
 const udpHeader = 8
@@ -22,10 +22,13 @@ const udpHeader = 8
 type tap struct {
 	// out is a raw IP socket. The kernel gives its frames the host's own MAC, so no switch
 	// learns a machine's on the wrong port, and hands its broadcasts to servers on this host too.
-	out net.PacketConn
-	// in is a packet socket, which hears those servers' answers on their way out, and
-	// others before any firewall or reverse path filter does.
-	in *os.File
+	out *net.IPConn
+	// in gives IP packets. As a packet socket it hears those servers' answers on their way
+	// out, and others before any firewall or reverse path filter does.
+	in interface {
+		io.ReadCloser
+		SetReadDeadline(time.Time) error
+	}
 }
 
 // toClients is a socket filter for IPv4 packets to UDP port 68.
@@ -39,26 +42,37 @@ var toClients = []unix.SockFilter{
 	{Code: unix.BPF_RET | unix.BPF_K},
 }
 
-func openTap(ctx context.Context, link pxe.Link, index int) (*tap, error) {
+func openTap(ctx context.Context, iface *net.Interface, idle bool) (*tap, error) {
+	conn, err := onDevice(iface.Name).ListenPacket(ctx, "ip4:17", "0.0.0.0")
+	if err != nil {
+		return nil, err
+	}
+	t := &tap{out: conn.(*net.IPConn)}
+	if idle {
+		// Nothing goes out, but a broadcast still comes back to the host's own sockets.
+		t.in = t.out
+	} else if t.in, err = listenOnWire(iface); err != nil {
+		conn.Close()
+		return nil, err
+	}
+	return t, nil
+}
+
+func listenOnWire(iface *net.Interface) (*os.File, error) {
 	fd, err := unix.Socket(unix.AF_PACKET, unix.SOCK_DGRAM|unix.SOCK_NONBLOCK|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
-	t := &tap{in: os.NewFile(uintptr(fd), link.Name)}
 	// Only a socket for all protocols sees what goes out.
 	all := binary.NativeEndian.Uint16(binary.BigEndian.AppendUint16(nil, unix.ETH_P_ALL))
 	err = unix.SetsockoptSockFprog(fd, unix.SOL_SOCKET, unix.SO_ATTACH_FILTER, &unix.SockFprog{Len: uint16(len(toClients)), Filter: &toClients[0]})
 	if err == nil {
-		err = unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: all, Ifindex: index})
-	}
-	if err == nil {
-		t.out, err = onDevice(link.Name).ListenPacket(ctx, "ip4:17", link.Prefix.Addr().String())
+		err = unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: all, Ifindex: iface.Index})
 	}
 	if err != nil {
-		t.in.Close()
-		return nil, err
+		return nil, errors.Join(err, unix.Close(fd))
 	}
-	return t, nil
+	return os.NewFile(uintptr(fd), iface.Name), nil
 }
 
 func onDevice(name string) *net.ListenConfig {
