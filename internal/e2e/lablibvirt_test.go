@@ -40,10 +40,15 @@ printf '%s\n' 'security_driver="none"' 'cgroup_controllers=[]' 'namespaces=[]' '
 echo 'auth_unix_rw="none"' >/etc/libvirt/libvirtd.conf
 libvirtd --daemon --pid-file /run/libvirtd.pid
 echo started
-read -r _
-kill -KILL "$(cat /run/libvirtd.pid)"
-echo killed
-read -r _
+exec 3<&0
+{
+	read -r _
+	kill -KILL "$(cat /run/libvirtd.pid)"
+	echo killed
+	read -r _
+} <&3 &
+# Waiting reaps the QEMUs that end. The daemon would take a zombie for one that still runs.
+wait
 `
 
 func TestLabOnLibvirt(t *testing.T) {
@@ -79,7 +84,7 @@ func TestLabOnLibvirt(t *testing.T) {
 
 	ups := map[string]*labRun{}
 	for _, firmware := range []string{"bios", "uefi"} {
-		ups[firmware] = h.start(t, "up", "--name", firmware, "--firmware", firmware, "--libvirt", "qemu:///system", "--stand-in", h.guest, "--cpus", "1", "--memory", "256")
+		ups[firmware] = h.start(t, "up", "--name", firmware, "--firmware", firmware, "--libvirt", "qemu:///system", "--stand-in", h.guest, "--cpus", "1", "--memory", "1024")
 	}
 	for _, up := range ups {
 		up.await(t, " leased ")

@@ -75,7 +75,7 @@ func (v *libvirt) start(ctx context.Context, vm *VM) error {
 	if err := errors.Join(d.write(filepath.Join(l.dir.path, file)), os.Chmod(l.dir.path, 0o711), v.announce(uuid)); err != nil {
 		return err
 	}
-	cmd := exec.Command("virsh", "--connect", v.uri, "create --paused --autodestroy "+file+"; event --loop --event lifecycle "+uuid)
+	cmd := exec.Command("virsh", "--quiet", "--connect", v.uri, "create --paused --autodestroy "+file+"; event --loop --event lifecycle "+uuid)
 	cmd.Dir = l.dir.path
 	if vm.process, err = l.spawn(l.net, vm.name, cmd); err != nil {
 		return err
