@@ -11,6 +11,7 @@ import (
 
 	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/render"
 	"github.com/rackwake/rackwake/internal/site"
 )
 
@@ -23,6 +24,9 @@ const (
 	Strangers   Call[struct{}, []fleet.Stranger]       = "/v1/strangers"
 	Events      Call[EventsRequest, []ledger.Event]    = "/v1/events"
 	Explain     Call[string, []fleet.Fact]             = "/v1/explain"
+	Overview    Call[string, Update]                   = "/v1/overview"
+	Detail      Call[string, fleet.Detail]             = "/v1/detail"
+	Files       Call[string, []render.Shown]           = "/v1/files"
 	Approve     Call[ApproveRequest, []fleet.Approval] = "/v1/approve"
 	AcceptDrift Call[fleet.Selection, []string]        = "/v1/accept-drift"
 	Plan        Call[fleet.Order, fleet.Plan]          = "/v1/plan"
@@ -65,6 +69,9 @@ func Handler(f *fleet.Fleet) http.Handler {
 	Status.handle(a, f.Status)
 	Strangers.handle(a, func(struct{}) ([]fleet.Stranger, error) { return f.Strangers(), nil })
 	Explain.handle(a, f.Explain)
+	Overview.handle(a, a.overview)
+	Detail.handle(a, f.Detail)
+	Files.handle(a, f.Files)
 	Events.handle(a, func(r EventsRequest) ([]ledger.Event, error) { return f.Events(r.Selection, r.Since) })
 	Approve.handle(a, func(r ApproveRequest) ([]fleet.Approval, error) { return f.Approve(r.Selection, r.Fingerprint) })
 	AcceptDrift.handle(a, f.AcceptDrift)

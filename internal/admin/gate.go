@@ -4,6 +4,7 @@ import (
 	"crypto/x509"
 	"net/http"
 
+	"github.com/rackwake/rackwake/internal/dashboard"
 	"github.com/rackwake/rackwake/internal/fleet"
 )
 
@@ -29,8 +30,11 @@ func OpenGate(f *fleet.Fleet, url string, certificate *x509.Certificate) (*Gate,
 // Handler returns the routes of the admin listener.
 func (g *Gate) Handler() http.Handler {
 	routes := http.NewServeMux()
+	routes.Handle("GET /", dashboard.Handler())
+	calls := Handler(g.fleet)
 	// A route that needs the token goes here.
-	routes.Handle("POST /v1/", g.withToken(Handler(g.fleet)))
+	routes.Handle("POST /v1/", g.withToken(calls))
+	routes.Handle("POST "+string(Overview), g.withToken(compressed(calls)))
 	routes.Handle("GET /metrics", g.withToken(g.fleet.Meter.Handler()))
 	return g.guard(routes)
 }

@@ -1,6 +1,7 @@
 package admin_test
 
 import (
+	"compress/gzip"
 	"crypto/x509"
 	"encoding/json"
 	"io"
@@ -10,8 +11,10 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rackwake/rackwake/internal/admin"
+	"github.com/rackwake/rackwake/internal/fleet"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -90,6 +93,7 @@ func TestGuard(t *testing.T) {
 		"the token in a cookie":     {headers: []string{"Authorization", "", "Cookie", "token=" + token}, want: 401},
 		"the token in the query":    {line: "POST /v1/status?token=" + token, headers: []string{"Authorization", ""}, want: 401},
 		"a backup without it":       {line: "POST /v1/backup", headers: []string{"Authorization", ""}, want: 401},
+		"the board without it":      {line: "POST /v1/overview", headers: []string{"Authorization", ""}, want: 401},
 		"a rebound name":            {headers: []string{"Host", "evil.example:8090", "Sec-Fetch-Site", "same-origin"}, want: 421},
 		"a rebound name's page":     {line: "GET /", headers: []string{"Host", "evil.example:8090"}, want: 421},
 		"a name that starts right":  {headers: []string{"Host", "127.0.0.1.evil.example"}, want: 421},
@@ -154,4 +158,20 @@ func TestWeakTokenIsRefused(t *testing.T) {
 			t.Errorf("%q: got %v", text, err)
 		}
 	}
+}
+
+func TestOverviewSendsOnlyWhatHasChanged(t *testing.T) {
+	d := newDoor(t)
+	poll := func(version string) (update admin.Update) {
+		body, err := gzip.NewReader(d.ask("POST /v1/overview", strings.NewReader(`"`+version+`"`), "Accept-Encoding", "gzip").Body)
+		OK(t, err)
+		OK(t, json.NewDecoder(body).Decode(&update))
+		return update
+	}
+	first := poll("")
+	Equal(t, "rows", len(first.Board.Rows), 3)
+	d.Pass(time.Second)
+	Equal(t, "the same board", poll(first.Version).Board, nil)
+	d.SawStranger(fleet.Stranger{MAC: [6]byte{2}})
+	Equal(t, "strangers", len(poll(first.Version).Board.Strangers), 1)
 }

@@ -1,0 +1,86 @@
+package fleet
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/render"
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// maxDetailEvents is how many of a machine's events its Detail holds.
+const maxDetailEvents = 100
+
+// A Detail is all that is known of one listed machine.
+type Detail struct {
+	Row
+	Domain string    `json:"domain"`
+	Disk   site.Disk `json:"disk"`
+	// Digest changes with its config and settings. It is empty if the machine is broken.
+	Digest string `json:"digest"`
+	// Claimant is nil until a key has claimed it.
+	Claimant *Claimant `json:"claimant"`
+	// Edits are the drift that can be accepted, and Misplaced is that which cannot.
+	Edits     []string `json:"edits"`
+	Misplaced string   `json:"misplaced"`
+	// Built says that it has got a config, from which it can drift.
+	Built       bool           `json:"built"`
+	Cancellable bool           `json:"cancellable"`
+	Waterfall   []Span         `json:"waterfall"`
+	Events      []ledger.Event `json:"events"`
+}
+
+// A Claimant is the key that owns a machine.
+type Claimant struct {
+	Fingerprint string     `json:"fingerprint"`
+	From        netip.Addr `json:"from"`
+	// Rival is where another key came from, if the claim is contested.
+	Rival string `json:"rival"`
+	// InDoubt says that Approve would change something.
+	InDoubt bool `json:"in_doubt"`
+}
+
+// Detail returns the detail of a machine.
+func (f *Fleet) Detail(name string) (Detail, error) {
+	var d Detail
+	var refusal *Refusal
+	one := Selection{Names: []string{name}}
+	err := f.read(func(at *moment) {
+		var machines []*site.Machine
+		if machines, refusal = at.choose(one); refusal != nil {
+			return
+		}
+		m := at.withRecord(machines[0])
+		d.Row, _ = f.row(at, m.Machine)
+		d.Domain, d.Disk, d.Cancellable = m.Domain, m.Disk, m.cancellable()
+		if m.Broken != nil {
+			return
+		}
+		d.Digest, d.Built = m.Digest(), m.record.Generation.Entry != nil
+		d.Edits, d.Misplaced = m.edits(), m.misplaced(at.tx.Cluster(m.Cluster.Name))
+		if c := m.record.Generation.Claim; c != nil {
+			d.Claimant = &Claimant{fingerprint(c.Key), c.From, c.Rival, c.Rival != "" || m.awaitsApproval() != ""}
+		}
+	})
+	if refusal != nil {
+		return d, refusal
+	} else if err != nil {
+		return d, err
+	}
+	events, err := f.Events(one, time.Time{})
+	d.Waterfall, d.Events = waterfall(events, d.Disk == ""), events[max(0, len(events)-maxDetailEvents):]
+	return d, err
+}
+
+// Files returns the files of a machine's config, without secrets. It makes no ticket,
+// and is no step of the machine.
+func (f *Fleet) Files(name string) ([]render.Shown, error) {
+	m, err := f.Site().Find(name)
+	if err != nil {
+		return nil, err
+	} else if m.Broken != nil {
+		return nil, refuse(NotYet, "%s has no config: %s", m.Name, m.Broken)
+	}
+	return render.Show(m.Ignition(f.serverFiles(Peer{})...))
+}
