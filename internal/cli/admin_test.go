@@ -43,6 +43,7 @@ func TestAdminListenerOnLoopback(t *testing.T) {
 	Contains(t, far.run(0, "reprovision node2 --yes"+flags), "node2: armed")
 	Contains(t, far.run(1, "status nod2"+flags), "did you mean node2")
 	Contains(t, far.run(2, "dashboard"+flags), "on the server")
+	Contains(t, far.run(2, "doctor"+flags), "on the server")
 	Contains(t, far.run(2, "restore"+flags), "on the server")
 
 	for _, path := range []string{"/", "/v1/status", "/app.js", "/state/admin-token", "/assets/../state/admin-token"} {

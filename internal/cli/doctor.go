@@ -24,6 +24,9 @@ func (c doctorCommand) Run(ctx context.Context, e *env) error {
 	if c.Wait < time.Millisecond || c.Wait > time.Minute {
 		return usagef("--wait %s is out of range; give from 1ms to 1m", c.Wait)
 	}
+	if e.server.IsRemote() {
+		return usagef("doctor examines the host that it runs on; run it on the server, without --admin-url")
+	}
 	var report doctor.Report
 	briefing, err := admin.Brief.Do(ctx, e.server, c.Machine)
 	if errors.Is(err, admin.ErrNoServer) {

@@ -25,7 +25,8 @@ func TestSignIn(t *testing.T) {
 	p.shows(".name", "node1|node2|node3")
 	p.do(chromedp.Reload())
 	p.shows(".name", "node1|node2|node3")
-	p.click("#sign-out")
+	_, err := chromedp.RunResponse(p.ctx, chromedp.Click(chromedp.CSS("#sign-out")))
+	OK(t, err)
 	p.shows("#sign-in h2", "Sign in")
 	Equal(t, "what is left", p.eval(`[sessionStorage.length, localStorage.length, document.cookie, document.body.textContent.includes("node1")]`), "0,0,,false")
 
@@ -65,12 +66,14 @@ func TestOrderAndFilter(t *testing.T) {
 	Contains(t, "^"+p.text(".name"), "^node7|node9|node12|node14|node15|node16|node17|node18|node1|node2|")
 	p.says("#unlisted", "serial 7XK42M3")
 	p.says("#unlisted code", `mac: "52:54:00:7e:31:c4"`)
-	p.do(chromedp.EmulateViewport(1400, 830))
+	p.do(chromedp.EmulateViewport(1400, 810))
 	p.open("node9")
 	p.says("#waterfall", "failed")
 	p.says("#files", "/etc/hostname")
 	p.eval("document.activeElement.blur()")
 	p.shoot("dashboard") // the README's
+	p.open("node12") // beside the dialog
+	p.says("#message", "never asked for the rootfs")
 	p.click("#close")
 
 	p.click(".chip[data-key=attention]")

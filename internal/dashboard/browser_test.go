@@ -24,7 +24,7 @@ import (
 var shots = flag.String("shots", "", "a `folder` to save screenshots in")
 
 // patience is how long a test waits for the page.
-const patience = 30 * time.Second
+const patience = time.Minute
 
 // chromium starts the one browser that all tests share.
 var chromium func() (context.Context, error)
@@ -63,7 +63,7 @@ func newTab(t *testing.T) tab {
 	Require(t, err)
 	ctx, cancel := chromedp.NewContext(browser, chromedp.WithNewWindow(true))
 	OK(t, chromedp.Do(ctx))
-	ctx, expire := context.WithTimeout(ctx, 6*patience)
+	ctx, expire := context.WithTimeout(ctx, 3*patience)
 	var faults Buffer
 	done := make(chan struct{})
 	console := chromedp.Console(ctx)

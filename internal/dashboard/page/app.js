@@ -57,7 +57,7 @@ async function poll() {
     refreshMachine(seen.board.rows, seen.now);
   } catch (error) {
     if (mine !== round) return;
-    if (error.status === 401) return signOut("The server does not take this token. It may have been rotated.");
+    if (error.status === 401) return askForToken("The server does not take this token. It may have been rotated.");
     showLink(error instanceof Refusal ? `The server cannot tell the state: ${error.message}.` : "Lost the server. Trying again.");
   }
   // A slow server is asked less often, and so is any from a tab that nobody sees.
@@ -65,15 +65,11 @@ async function poll() {
   timer = setTimeout(poll, document.hidden ? 15 * PAUSE : pause);
 }
 
-function signOut(why) {
+function askForToken(why) {
   clearTimeout(timer);
   round++;
   token.drop();
   closeMachine();
-  if (seen) {
-    seen.board = { rows: [], strangers: [] };
-    draw();
-  }
   seen = null;
   showLink("");
   showSignedIn(false);
@@ -96,7 +92,10 @@ $("#sign-in").addEventListener("submit", (event) => {
   $("#token").value = "";
   poll();
 });
-$("#sign-out").addEventListener("click", () => signOut(""));
+$("#sign-out").addEventListener("click", () => {
+  token.drop();
+  location.reload(); // which leaves nothing of the site in the page
+});
 addEventListener("hashchange", () => (takeLink() ? poll() : seen && followAddress()));
 addEventListener("acted", poll);
 document.addEventListener("visibilitychange", () => {
@@ -108,4 +107,4 @@ onFilter(draw);
 
 takeLink();
 if (token.get()) poll();
-else signOut("");
+else askForToken("");

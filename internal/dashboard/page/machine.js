@@ -126,6 +126,15 @@ function leave() {
 
 $("#close").addEventListener("click", leave);
 dialog.addEventListener("cancel", leave);
-dialog.addEventListener("click", (event) => {
-  if (event.target === dialog && event.clientX < dialog.getBoundingClientRect().left) leave();
+// The board beside the dialog is inert, so the machine under a click is found by its place.
+dialog.addEventListener("click", ({ target, clientX: x, clientY: y }) => {
+  if (target !== dialog || x >= dialog.getBoundingClientRect().left) return;
+  const hit = [$("#top"), ...document.querySelectorAll(".tile")].find((node) => {
+    const { left, right, top, bottom } = node.getBoundingClientRect();
+    return left <= x && x <= right && top <= y && y <= bottom;
+  });
+  leave();
+  if (!hit?.dataset.key) return;
+  hit.focus({ preventScroll: true });
+  openMachine(hit.dataset.key);
 });
