@@ -28,6 +28,7 @@ func offered(t *testing.T, line string) string {
 func TestCompletionFollowsTheLine(t *testing.T) {
 	dirs := Site(t, Files{
 		"groups/lab.yaml":         Lab,
+		"groups/huge.yaml":        "workers: [{name: skipped}]\n#" + strings.Repeat("x", 2<<20),
 		"groups/unread.yaml":      "workers: [",
 		"my site/groups/b.yaml":   "misspelt: 1\nworkers: [{name: '$(touch x)'}, {name: \"a\\e[2J\"}, {name: Other}]",
 		"typhoon/groups/a.tfvars": `workers = [{name = "hcl"}]`,

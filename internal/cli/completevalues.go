@@ -9,15 +9,14 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/alecthomas/kong"
 
 	"github.com/rackwake/rackwake/internal/site"
 )
 
-// sitePatience is how long a Tab may wait for the site's files.
-const sitePatience = time.Second
+// skimBudget is how much of the cluster files a Tab waits for: some 20,000 machines.
+const skimBudget = 2 << 20
 
 // values goes by what the help calls a value, so a new flag needs no line here.
 func (t *typedLine) values(v *kong.Value) (o offer) {
@@ -61,19 +60,12 @@ func (t *typedLine) values(v *kong.Value) (o offer) {
 
 var plainWord = regexp.MustCompile(`^\w[\w.-]*$`)
 
-// clusters returns those of the site that the line is about, if they can be read in time.
+// clusters returns those of the site that the line is about.
 func (t *typedLine) clusters() []*site.Cluster {
 	s, _ := findService() // then there is none
 	command, _, _ := strings.Cut(t.command.Path(), " ")
 	dirs := s.dirs(command, site.Dirs{Data: t.path("data-path"), State: t.path("state-path"), Assets: t.path("assets-path")}, io.Discard)
-	read := make(chan []*site.Cluster, 1)
-	go func() { read <- site.Skim(dirs) }()
-	select {
-	case clusters := <-read:
-		return clusters
-	case <-time.After(sitePatience):
-		return nil
-	}
+	return site.Skim(dirs, skimBudget)
 }
 
 // path returns the value of a flag that every command has, from the line or its variable.

@@ -20,7 +20,7 @@ type pane struct {
 func newPane(o operator) pane {
 	_, err := exec.LookPath("tmux")
 	Require(o.t, err)
-	dir, err := os.MkdirTemp("", "tmux") //nolint:usetesting // the test's name would make the socket's path too long
+	dir, err := os.MkdirTemp("", "tmux") // the test's name would make the socket's path too long
 	OK(o.t, err)
 	p := pane{o.t, filepath.Join(dir, "socket")}
 	p.tmux("new-session", "-d", "-x", "120", "-y", "20", "env", "PS1=$ ", "HISTFILE=", "GORACE=atexit_sleep_ms=0",
