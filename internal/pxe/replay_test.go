@@ -162,7 +162,7 @@ func TestReplayAsProxy(t *testing.T) {
 func TestStrangersAndCutPacketsGetNoAnswer(t *testing.T) {
 	names, err := filepath.Glob("testdata/*.hex")
 	OK(t, err)
-	Equal(t, "packets", len(names), 16)
+	Equal(t, "packets", len(names), 17)
 	for _, mode := range []Mode{Server, Proxy} {
 		strange := newBench(t, mode, Files{"groups/lab.yaml": Lab, "network.yaml": pool})
 		listed := newBench(t, mode, capturedSite("10.77.0.50"))
@@ -249,4 +249,20 @@ func TestRelayedRequest(t *testing.T) {
 	Equal(t, "destination", to, "10.88.0.1:67")
 	Equal(t, "address", reply.YourIPAddr.String(), "10.88.0.2")
 	Equal(t, "option 82", string(reply.Options.Get(dhcpv4.OptionRelayAgentInformation)), "\x01\x01\x07")
+}
+
+// The packet is iPXE's, as ISC's `dhcrelay -a` passed it on from its interface Gi1-0-7.
+func TestThroughARealRelay(t *testing.T) {
+	packet, b := captured(t, "bios-ipxe-through-dhcrelay"), newBench(t, Proxy, Files{"groups/lab.yaml": Lab})
+	Equal(t, "it asks for a broadcast", parsed(t, packet).IsBroadcast(), false)
+	b.exchange(packet, "10.77.0.2:67", serverPort)
+	s := b.Strangers()[0]
+	Equal(t, "where it is", s.Relay.String()+" "+s.Port, "10.88.0.1 Gi1-0-7")
+
+	b.Edit(Files{"groups/new.yaml": Header + "controllers:\n  " + s.Entry + "\n"})
+	reply, to := b.exchange(packet, "10.77.0.2:67", serverPort)
+	Equal(t, "destination", to, "10.88.0.1:67")
+	Equal(t, "file", reply.BootFileName, script)
+	Equal(t, "option 82", reply.RelayAgentInfo().String(), parsed(t, packet).RelayAgentInfo().String())
+	Equal(t, "the relay is to broadcast an offer that has no address", reply.IsBroadcast(), true)
 }

@@ -46,6 +46,9 @@ func build(req request, a answer) *dhcpv4.DHCPv4 {
 		p.SetBroadcast() // a relay cannot reach the client at its wrong address
 		return p
 	}
+	if a.proxy && a.kind == dhcpv4.MessageTypeOffer && req.relay.IsValid() {
+		p.SetBroadcast() // iPXE does not ask for it, and a relay would send to the offer's address, 0.0.0.0
+	}
 	if a.kind == dhcpv4.MessageTypeAck {
 		p.ClientIPAddr = req.ClientIPAddr
 	}
