@@ -48,17 +48,31 @@ func (f files) forGRUB(name string, from fleet.Peer) (io.ReadSeekCloser, error) 
 	case path.Base(name) == "grub.cfg": // each distribution's build looks in another folder
 		return text(grub.Chain()), nil
 	case len(parts) == 3 && parts[0] == "machine":
-		labels := groups.NewLabels(map[string]string{"mac": parts[1], "arch": strings.TrimSuffix(parts[2], ".cfg")})
-		config, err := f.fleet.Answer(fleet.Request{Kind: groups.GRUB, Query: groups.Query{Raw: labels.Encode(), Labels: labels}, From: from})
-		if fleet.GroundOf(err) == fleet.Unlisted {
-			return text(grub.Unlisted(parts[1])), nil
-		}
-		return text(config), err
+		return text(f.machineConfig(parts[1], strings.TrimSuffix(parts[2], ".cfg"), from)), nil
 	case strings.HasPrefix(name, "assets/fedora-coreos/"):
 		file, _, err := f.fleet.OpenAsset(strings.TrimPrefix(name, "assets/"), from.Addr)
 		return file, err
 	}
 	return nil, fs.ErrNotExist
+}
+
+// machineConfig returns what grub.cfg is to run. A refusal is a config too, since TFTP
+// would only say that there is no such file.
+func (f files) machineConfig(nic, cpu string, from fleet.Peer) []byte {
+	labels := groups.NewLabels(map[string]string{"mac": nic, "arch": cpu})
+	// A group's config is a menu, which grub.cfg never shows. Nor are all labels known here,
+	// so the group may be the wrong one.
+	if match, err := f.fleet.Match(labels); err == nil {
+		return grub.Hold(match.File() + " matches it, and GRUB by TFTP boots only the machines of cluster files; list it in one, or hand it iPXE")
+	}
+	config, err := f.fleet.Answer(fleet.Request{Kind: groups.GRUB, Query: groups.Query{Raw: labels.Encode(), Labels: labels}, From: from})
+	switch {
+	case fleet.GroundOf(err) == fleet.Unlisted:
+		return grub.Unlisted(nic)
+	case err != nil:
+		return grub.Hold(err.Error())
+	}
+	return config
 }
 
 type textFile struct{ *bytes.Reader }

@@ -140,3 +140,25 @@ func TestLeasesNameTheServerForDNS(t *testing.T) {
 		Equal(t, "DNS", reply.DNS()[0].String(), want)
 	}
 }
+
+func TestGRUBTellsAGroupsMachineWhyItWaits(t *testing.T) {
+	b := newBench(t, Off, Files{
+		"groups/lab.yaml": Lab, "groups/all.json": `{"profile": "p"}`, "profiles/p.json": `{"id": "p", "boot": {"kernel": "/assets/k"}}`,
+	})
+	config := func(nic string) string { return string(b.responder().machineConfig(nic, "x86_64", fleet.Peer{})) }
+	const held = "echo 'Rackwake cannot start this machine: "
+	Contains(t, config(capturedMAC), held+"groups/all.json matches it", "hand it iPXE")
+	Contains(t, config(b.Row("node1").MAC.String()), "if linux /assets/fedora-coreos/")
+
+	b.Edit(Files{"groups/broken.json": "{"})
+	Contains(t, config(capturedMAC), held, "groups/broken.json")
+}
+
+func TestAHostLoaderThatCannotBeOpenedIsPassedOver(t *testing.T) {
+	dirs := Site(t, Files{"esp": "no folder", "debian.efi": "signed"})
+	l := Loaders{dirs.Assets, map[string][]string{"shimx64.efi": {dirs.Data + "/esp/shimx64.efi", dirs.Data + "/debian.efi"}}}
+	file, err := l.open("shimx64.efi")
+	OK(t, err)
+	defer file.Close()
+	Equal(t, "the file", file.Name(), dirs.Data+"/debian.efi")
+}

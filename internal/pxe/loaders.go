@@ -50,9 +50,13 @@ func (l Loaders) openOwn(name string) (*os.File, error) {
 
 func (l Loaders) open(name string) (*os.File, error) {
 	file, err := l.openOwn(name)
+	if !errors.Is(err, fs.ErrNotExist) {
+		return file, err
+	}
+	// Only root may look in /boot/efi, whether or not the file is there.
 	for _, p := range l.host[name] {
-		if errors.Is(err, fs.ErrNotExist) {
-			file, err = os.Open(p)
+		if file, err = os.Open(p); err == nil {
+			break
 		}
 	}
 	return file, err
