@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"slices"
 	"time"
 
 	"github.com/rackwake/rackwake/internal/ledger"
@@ -51,8 +52,8 @@ const (
 	lapJoin      = "join"
 )
 
-// next returns the lap that an event starts, and whether the event finishes l. A failure or
-// a new netboot only drops it.
+// next returns the lap that an event starts, and whether the event finishes l. A failure, a
+// repeat or a step back only drops it.
 func (l lap) next(e ledger.Event) (next lap, finished bool) {
 	switch e.Kind {
 	case eventInstalling:
@@ -68,14 +69,16 @@ func (l lap) next(e ledger.Event) (next lap, finished bool) {
 			return lap{}, false
 		}
 	}
+	loaderSteps := []Step{StepDHCP, StepLoader, StepScript, StepKernel, StepInitramfs}
 	switch step := Step(e.Kind); {
 	case l.name == lapFirstBoot, l.name == lapJoin, l.name == lapInstall && step != StepDHCP:
-	case step == StepDHCP:
-		return lap{string(step), e.Time}, false
 	case step == StepDisk:
 		return lap{}, true
-	case step == StepLoader, step == StepScript, step == StepKernel, step == StepInitramfs, step == StepRootfs, step == StepInstaller, step == StepIgnition:
-		return lap{string(step), e.Time}, true
+	case slices.Contains(loaderSteps, step):
+		last := slices.Index(loaderSteps, Step(l.name))
+		return lap{string(step), e.Time}, last >= 0 && last < slices.Index(loaderSteps, step)
+	case step == StepRootfs, step == StepInstaller, step == StepIgnition: // these come in any order
+		return lap{string(step), e.Time}, string(step) != l.name
 	}
 	return l, false
 }
