@@ -57,7 +57,7 @@ func (c labUpCommand) Run(ctx context.Context, e *env, parent *labCommand, line 
 	if err == nil {
 		err = e.finishLab(ctx, labs, holder, result, command)
 	}
-	if c.Keep && result.Running && ctx.Err() == nil && holder.Keep() == nil {
+	if c.Keep && result.Running && holder.Keep() == nil {
 		fmt.Fprintf(e.stderr, "Lab %s goes on. Enter it with `rackwake lab exec %[1]s -- bash`, and end it with `rackwake lab down %[1]s`.\n", holder.Name)
 		return err
 	}

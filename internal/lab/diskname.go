@@ -92,6 +92,14 @@ func disksFor(names []string, boot string) ([]Disk, error) {
 	return append(numbered, named...), nil
 }
 
+// mayMove reports whether a name could fall to another of the disks. Linux numbers SCSI,
+// SATA and NVMe disks in the order in which they answer.
+func mayMove(name string, disks []Disk) bool {
+	bus, _, numbered := byKernelName(name)
+	rivals := slices.DeleteFunc(slices.Clone(disks), func(d Disk) bool { return d.Bus != bus && (bus != SCSI || d.Bus != SATA) })
+	return numbered && bus != Virtio && len(rivals) > 1
+}
+
 // diskNames returns the disks that a machine is installed on, and that its config partitions or formats.
 func diskNames(m *site.Machine) ([]string, error) {
 	type entry struct{ Device string }

@@ -158,13 +158,12 @@ func (p *Plan) add(m *site.Machine) error {
 		// Many container images want x86-64-v2.
 		vm.EmulatedCPU = "Nehalem"
 	}
-	var err error
-	if vm.Firmware, err = p.firmwareFor(m); err != nil {
-		return err
-	}
 	names, err := diskNames(m)
 	if err == nil {
 		vm.Disks, err = disksFor(names, string(m.Disk))
+	}
+	if err == nil {
+		vm.Firmware, err = p.firmwareFor(m, vm.Disks)
 	}
 	if err != nil {
 		return err
@@ -186,7 +185,7 @@ func (p *Plan) add(m *site.Machine) error {
 	return nil
 }
 
-func (p *Plan) firmwareFor(m *site.Machine) (Firmware, error) {
+func (p *Plan) firmwareFor(m *site.Machine, disks []Disk) (Firmware, error) {
 	wish := p.Firmwares[len(p.Machines)%len(p.Firmwares)]
 	switch arm64 := m.Arch == site.ARM64; {
 	case arm64 && p.StandIn != "":
@@ -201,6 +200,8 @@ func (p *Plan) firmwareFor(m *site.Machine) (Firmware, error) {
 		return UEFI, nil
 	case strings.Contains(string(m.Loader), ".") && !strings.HasSuffix(string(m.Loader), ".efi"):
 		return BIOS, nil
+	case wish == BIOS && mayMove(string(m.Disk), disks):
+		return UEFI, nil // It tries every disk, and a BIOS only the first.
 	}
 	return wish, nil
 }

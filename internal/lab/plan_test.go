@@ -70,6 +70,7 @@ func TestDisksAppearUnderTheirNames(t *testing.T) {
 func TestFirmwareSuitsTheMachine(t *testing.T) {
 	for keys, want := range map[string]Firmware{
 		"": BIOS, "loader: shim": SecureBoot, "loader: mine.efi": UEFI, "loader: mine.kpxe": BIOS, "arch: aarch64": ARM64,
+		"install_disk: sda": BIOS, "install_disk: vdb": BIOS, "install_disk: sdb": UEFI, "install_disk: nvme1n1": UEFI,
 	} {
 		testkit.Equal(t, keys, planOf(t, options(t, testkit.Files{"groups/a.yaml": oneMachine(keys)})).Machines[0].VM.Firmware, want)
 	}
