@@ -40,6 +40,8 @@ func TestMain(m *testing.M) {
 			// The defaults turn background networking off, and the sandbox only for root.
 			allocator, release := chromedp.NewExecAllocator(context.Background(), append(chromedp.DefaultExecAllocatorOptions[:],
 				chromedp.ExecPath(path), chromedp.DisableGPU, chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true),
+				// Even unseen, the browser's own bars are web pages, which cost more than ours.
+				chromedp.Flag("disable-features", "Translate,InitialWebUI,WebUIReloadButton,WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,PreloadTopChromeWebUI,SpareRendererForSitePerProcess"),
 				chromedp.Flag("no-proxy-server", true), chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"))...)
 			browser, cancel := chromedp.NewContext(allocator)
 			stop = func() { cancel(); release() }
