@@ -60,7 +60,7 @@ const faint = `(() => {
 func TestPhoneAndDarkMode(t *testing.T) {
 	t.Parallel()
 	s := busyDay(t)
-	s.Edit(Files{"groups/a-file-with-a-very-long-name-that-has-an-error-in-its-first-line.yaml": "os_verison: 1\n"})
+	s.Edit(Files{"groups/a-file-with-a-very-long-name-that-has-an-error-in-its-first-line.yaml": "os_vers: 1\n"})
 	p := s.visit()
 	look := func(what string) {
 		for _, scheme := range []string{"dark", "light"} {

@@ -42,7 +42,7 @@ func TestBoardIsLiveOrSaysThatItIsNot(t *testing.T) {
 	p.shows(".state", "armed|armed|armed")
 	s.bringUp("node1")
 	s.beginInstall("node3")
-	s.Edit(Files{"groups/typo.yaml": "os_verison: 1\n"})
+	s.Edit(Files{"groups/typo.yaml": "os_vers: 1\n"})
 	p.shows(".name, .state", "node3|installing|node2|armed|node1|ready")
 	p.says("#broken", "groups/typo.yaml:1")
 	p.shows(".cluster .count", "1 of 3 ready")
@@ -72,7 +72,7 @@ func TestOrderAndFilter(t *testing.T) {
 	p.says("#files", "/etc/hostname")
 	p.eval("document.activeElement.blur()")
 	p.shoot("dashboard") // the README's
-	p.open("node12") // beside the dialog
+	p.open("node12")     // beside the dialog
 	p.says("#message", "never asked for the rootfs")
 	p.click("#close")
 

@@ -70,10 +70,10 @@ func (s *stage) netboot(name string, upTo fleet.Step) {
 	m, from := s.machine(name)
 	for _, step := range []struct {
 		fleet.Step
-		seconds time.Duration
+		seconds int
 	}{{fleet.StepDHCP, 6}, {fleet.StepLoader, 7}, {fleet.StepScript, 2}, {fleet.StepKernel, 4}, {fleet.StepInitramfs, 9}, {fleet.StepRootfs, 18}} {
 		s.Saw(m, from, step.Step, "")
-		if s.Pass(step.seconds * time.Second); step.Step == upTo {
+		if s.Pass(time.Duration(step.seconds) * time.Second); step.Step == upTo {
 			return
 		}
 	}
