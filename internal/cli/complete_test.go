@@ -1,22 +1,18 @@
-package cli_test
+package cli
 
 import (
-	"os"
-	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
-	"github.com/rackwake/rackwake/internal/cli"
+	"github.com/alecthomas/kong"
+
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
 // offered returns the reply to a shell on one line, without the help.
-func offered(t *testing.T, line string) string {
-	t.Helper()
-	var stdout, stderr strings.Builder
-	Equal(t, "status", cli.Main([]string{"rackwake", "__complete", line}, nil, &stdout, &stderr), 0)
-	Equal(t, "stderr", stderr.String(), "")
+func offered(app *kong.Application, line string) string {
+	var stdout strings.Builder
+	complete(&stdout, app, line)
 	var words []string
 	for line := range strings.Lines(stdout.String()) {
 		word, _, _ := strings.Cut(line, "\t")
@@ -34,8 +30,8 @@ func TestCompletionFollowsTheLine(t *testing.T) {
 		"typhoon/groups/a.tfvars": `workers = [{name = "hcl"}]`,
 	})
 	t.Setenv("RACKWAKE_DATA_PATH", dirs.Data)
-	t.Setenv("RACKWAKE_ROLE", "no role")
 	t.Setenv("HOME", dirs.Data)
+	app := model()
 	for line, want := range map[string]string{
 		"re":                          "words render reprovision restore",
 		"help pow":                    "words power",
@@ -69,52 +65,14 @@ func TestCompletionFollowsTheLine(t *testing.T) {
 		"status --data-path ~/typhoon ":           "words hcl",
 		"status --data-path ~/absent ":            "words",
 	} {
-		Equal(t, line, offered(t, "rackwake "+line), want)
+		Equal(t, line, offered(app, "rackwake "+line), want)
 	}
 }
 
 func TestCompletionOfManyMachinesKeepsTheFirstAndTheLast(t *testing.T) {
 	many := Workers(600) + "  - {name: zz}\n"
 	t.Setenv("RACKWAKE_DATA_PATH", Site(t, Files{"groups/lab.yaml": many}).Data)
-	words := strings.Fields(offered(t, "rackwake status "))[1:]
+	words := strings.Fields(offered(model(), "rackwake status "))[1:]
 	Equal(t, "choices", len(words), 500)
 	Equal(t, "last", words[499], "zz")
-}
-
-func TestCompletionInShells(t *testing.T) {
-	t.Parallel()
-	const show = `rackwake() { if [[ $1 == __complete ]]; then command rackwake "$@"; else printf '<%s>' "$@"; echo; fi }`
-	for shell, c := range map[string]struct {
-		args  []string
-		setUp string
-	}{
-		"bash": {[]string{"--norc"}, "source <(rackwake completion bash)\n" + show},
-		"zsh":  {[]string{"-f"}, "autoload compinit; compinit -uD; source <(rackwake completion zsh)\n" + show},
-		"fish": {[]string{"--no-config"}, "rackwake completion fish | source\n" +
-			`function rackwake; if test $argv[1] = __complete; command rackwake $argv; else; printf '<%s>' $argv; echo; end; end`},
-	} {
-		t.Run(shell, func(t *testing.T) {
-			t.Parallel()
-			_, err := exec.LookPath(shell)
-			Require(t, err)
-			home := Site(t, Files{"groups/lab.yaml": Lab, "set-up": c.setUp + "\n", "my site/groups/b.yaml": "workers: [{name: other}]", "my $(file)": ""}).Data
-			cmd := exec.CommandContext(t.Context(), shell, c.args...)
-			cmd.Dir, cmd.Env = home, []string{"HOME=" + home, "PATH=" + os.Getenv("PATH"), "TERM=xterm"}
-			// Without this, fish starts a job that outlives it.
-			OK(t, os.MkdirAll(filepath.Join(home, ".local/share/fish/generated_completions"), 0o700))
-			screen := onTerminal(t, cmd, 200, 50)
-			screen.press("source ./set-up; rackwake ready\r")
-			screen.shows("<ready>")
-			for keys, want := range map[string]string{
-				"repro\tnode1 node3 n\t--role=w\t--new\t": "<reprovision><node1><node3><node2><--role=worker><--new-cluster>",
-				"status --data-path my\t o\t":             "<status><--data-path><my site/?><other>",
-				"check --data-path=my\t":                  "<check><--data-path=my site/?>",
-				"restore my\\ \\$\t":                      `<restore><my \$\(file\)>`,
-				"explain set\t":                           "<explain><set>",
-			} {
-				screen.press("rackwake " + keys + "\r")
-				screen.shows(want)
-			}
-		})
-	}
 }

@@ -27,7 +27,7 @@ func TestDocsNameEveryCommandAndFlag(t *testing.T) {
 		return regexp.MustCompile("(`|rackwake )" + strings.ReplaceAll(command, " ", ` (\w+\\\|)*`) + `\b`)
 	}
 	// Several commands take some of serve's flags, which are described once.
-	root := model()
+	root := model().Node
 	serve := root.Children[slices.IndexFunc(root.Children, func(n *kong.Node) bool { return n.Name == "serve" })]
 	var check func(command *kong.Node)
 	check = func(command *kong.Node) {

@@ -9,8 +9,8 @@ import (
 	"github.com/alecthomas/kong"
 )
 
-func model() *kong.Node {
-	return newParser(new(commands), io.Discard, io.Discard).Model.Node
+func model() *kong.Application {
+	return newParser(new(commands), io.Discard, io.Discard).Model
 }
 
 // argumentsOf returns what a shell would give the program.
@@ -24,15 +24,18 @@ func argumentsOf(line string) []string {
 }
 
 func TestEveryCommandHasExamplesThatParse(t *testing.T) {
-	left := maps.Clone(examples)
-	for _, command := range model().Leaves(true) {
+	var c commands
+	parser, left := newParser(&c, io.Discard, io.Discard), maps.Clone(examples)
+	for _, command := range parser.Model.Leaves(true) {
 		name := command.Path()
 		if delete(left, name); len(examples[name]) == 0 {
 			t.Errorf("%s has no example; add one to examples.go", name)
 		}
 		for _, e := range examples[name] {
-			var c commands
-			parsed, err := newParser(&c, io.Discard, io.Discard).Parse(argumentsOf(e.line))
+			for _, value := range command.Values() {
+				value.Set = false // kong remembers the line before
+			}
+			parsed, err := parser.Parse(argumentsOf(e.line))
 			if err == nil && name == "matchbox" {
 				_, err = parseMatchbox(c.Matchbox.Args, &env{stdout: io.Discard})
 			}
