@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/rackwake/rackwake/internal/site"
 )
@@ -91,7 +92,11 @@ func (t Target) connect(ctx context.Context) (controller, error) {
 var errSilent = errors.New("it does not answer; check the address, and that this host can reach the management network")
 
 func (t Target) errLogin() error {
-	return fmt.Errorf("it refuses the user %s with this password; mend one of them (%s)", t.bmc.Username, t.bmc.Place)
+	mend := "mend one of them"
+	if strings.TrimSpace(*t.password) != *t.password {
+		mend = "remove the space at its start or end, or " + mend
+	}
+	return fmt.Errorf("it refuses the user %s with this password; %s (%s)", t.bmc.Username, mend, t.bmc.Place)
 }
 
 func (t Target) errName() error {

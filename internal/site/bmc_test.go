@@ -54,7 +54,15 @@ func TestBMCMistakes(t *testing.T) {
 		withBMCs("https://hunter2@h"):                               "not an address",
 		withBMCs("[ipmi://a:hunter2@h]"):                            "a single value",
 		withBMCs("{address: " + a + ", password: hunter2}"):         "it holds a password",
-		withBMCs("{address: " + a + ", password:hunter2}"):          "put a space",
+		withBMCs("{address: " + a + ", password:hunter2}"):          "it holds a password",
+		withBMCs("{address: " + a + ", password: x,hunter2}"):       "it holds a password",
+		withBMCs("{address: " + a + ", Password=hunter2}"):          "it holds a password",
+		withBMCs(a + ", bmc_password hunter2"):                      `unknown key "bmc_password ..."`,
+		withBMCs(a) + "bmc:\n  password: #hunter2":                  ":10: bmc: it holds a password",
+		withBMCs(a) + "bmc:\n  password: &hunter2":                  ":10: bmc: it holds a password",
+		withBMCs(a) + "bmc:\n  <<:\n    password: !hunter2":         ":11: bmc: it holds a password",
+		withBMCs(a) + "bmc: # *hunter2\n  password: *hunter2":       ":10: a value that starts with * names an anchor",
+		withBMCs(a) + "bmc:\n  password: @hunter2":                  "starts with @, % or ` in quotes",
 		withBMCs("{address:ipmi://a:hunter2@h}"):                    "put a space",
 		withBMCs("{address: ipmi://h, username: a:hunter2}"):        "it holds a password",
 		withBMCs("{address: " + a + ", password_env: $hunter2}"):    "without $",
@@ -91,7 +99,7 @@ func TestBMCMistakes(t *testing.T) {
 func TestBMCPasswords(t *testing.T) {
 	env := map[string]string{site.DefaultPasswordEnv: "default", "RACK_4": "four\n"}
 	dirs := Site(t, Files{
-		"groups/unix": " pass word \n", "groups/windows": "\ufeffpass\r\n\r\n", "groups/utf16": "\xff\xfep\x00w\x00\r\x00\n\x00",
+		"groups/unix": " pass word \n \n", "groups/windows": "\ufeffpass\r\n\r\n", "groups/utf16": "\xff\xfep\x00w\x00\r\x00\n\x00",
 		"groups/empty": "\n", "groups/two": "admin\nhunter2\n", "assets/served": "hunter2",
 	})
 	OK(t, os.Symlink("../assets/served", filepath.Join(dirs.Data, "groups/link")))

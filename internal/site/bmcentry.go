@@ -23,8 +23,6 @@ var bmcKeys = keys[bmcEntry]{
 		func(bmcEntry, field) {}}, // read last, since it may name the user too
 	"username": {scalar, "An account with the role Operator or more. Default: the one in the address.",
 		func(e bmcEntry, f field) { e.Username = unquoted(e.decoder, f, parseUsername) }},
-	"password": {shape{}, refused,
-		func(e bmcEntry, f field) { e.errorf(f.key, "bmc: %v", errInlinePassword) }},
 	"password_file": {scalar, "A file that holds just the password: absolute, or from this file's folder.",
 		func(e bmcEntry, f field) {
 			e.PasswordFile, e.PasswordEnv = unquoted(e.decoder, f, e.parsePath), ""
@@ -41,7 +39,18 @@ var bmcKeys = keys[bmcEntry]{
 		func(e bmcEntry, f field) { e.BootMode = unquoted(e.decoder, f, parseBootMode) }},
 }
 
+// passwordKey also matches one whose colon is missing, which makes the password part of it.
+var passwordKey = regexp.MustCompile(`^pass(wd|word)?($|[\s:=])`)
+
+// readKeys reads none, and returns nil, if one is a password. YAML makes more keys of what
+// follows a comma in it, and a blank of one that starts with #, & or !.
 func (e bmcEntry) readKeys(n *yaml.Node) map[string]field {
+	for _, f := range new(decoder).fields(n, "bmc", lower) { // decode reports what this would
+		if passwordKey.MatchString(f.name) {
+			e.errorf(f.key, "bmc: %v", errInlinePassword)
+			return nil
+		}
+	}
 	given := bmcKeys.decode(e.decoder, n, "bmc", e)
 	for _, pair := range [][2]string{{"password_file", "password_env"}, {"certificate_sha256", "ca_file"}} {
 		if given[pair[0]].key != nil && given[pair[1]].key != nil {
@@ -62,7 +71,9 @@ func (e entry) readBMC(f field) {
 	b.Place = e.at(f.key)
 	given := map[string]field{"address": f}
 	if f.value.Kind == yaml.MappingNode {
-		given = bmcEntry{e.decoder, &b}.readKeys(f.value)
+		if given = (bmcEntry{e.decoder, &b}).readKeys(f.value); given == nil {
+			return
+		}
 	}
 	address := given["address"]
 	if address.key == nil {
@@ -99,14 +110,18 @@ func unquoted[T any](d *decoder, f field, parse func(string) (T, error)) T {
 	})
 }
 
+var beforePassword = regexp.MustCompile(`(?i)^[\w-]*pass[\w-]*[\s:=]`)
+
 // quoteKey quotes an unknown key, without what may be a password: YAML makes a key of
 // `password:x` with no space, and of what follows a comma in an address.
 func quoteKey(key string) string {
 	name, _, cut := strings.Cut(key, ":")
-	switch {
+	switch start := beforePassword.FindString(key); {
+	case start != "":
+		key = start + "..."
 	case strings.Contains(name, "@"):
 		key = "...@..."
-	case cut && (strings.Contains(key, "@") || strings.Contains(lower(name), "pass")):
+	case cut && strings.Contains(key, "@"):
 		key = name + ":..."
 	}
 	return problem.Quote(key)

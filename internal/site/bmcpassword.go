@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/rackwake/rackwake/internal/yamldoc"
@@ -29,15 +30,15 @@ func (b *BMC) Password(dirs Dirs, getenv func(string) string) (string, error) {
 		read = func(Dirs) (string, error) { return getenv(name), nil }
 	}
 	text, err := read(dirs)
-	// Spaces may be part of a password, and line ends may not.
-	switch password := strings.Trim(text, "\r\n"); {
-	case err != nil:
+	if err != nil {
 		return "", err
-	case password == "" || strings.ContainsAny(password, "\r\n"):
-		return "", fmt.Errorf("%s does not hold one line; put just the password in it", source)
-	default:
-		return password, nil
 	}
+	// Spaces may be part of a password, but a line of nothing else is blank.
+	lines := strings.FieldsFunc(text, func(r rune) bool { return r == '\r' || r == '\n' })
+	if lines = slices.DeleteFunc(lines, func(line string) bool { return strings.TrimSpace(line) == "" }); len(lines) != 1 {
+		return "", fmt.Errorf("%s does not hold one line; put just the password in it", source)
+	}
+	return lines[0], nil
 }
 
 func (b *BMC) readPasswordFile(dirs Dirs) (string, error) {

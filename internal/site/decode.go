@@ -109,9 +109,6 @@ type key[T any] struct {
 	read  func(T, field)
 }
 
-// refused is the help of a key that is known only so that its error can say why.
-const refused = "refused"
-
 // decode reads each key that has a value. It returns the fields that it read.
 func (k keys[T]) decode(d *decoder, n *yaml.Node, what string, into T) map[string]field {
 	given := map[string]field{}

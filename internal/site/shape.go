@@ -122,11 +122,9 @@ func (k keys[T]) mapping(required ...string) shape {
 	merge := map[string]shape{"^<<$": {DoNotSuggest: true}}
 	s := shape{Type: anyMap.Type, Required: required, Properties: map[string]shape{}, PatternProperties: merge, Others: false}
 	for name, key := range k {
-		if key.help != refused {
-			property := key.shape.orBlank()
-			property.Description = key.help
-			s.Properties[name] = property
-		}
+		property := key.shape.orBlank()
+		property.Description = key.help
+		s.Properties[name] = property
 	}
 	return s
 }

@@ -2,13 +2,17 @@ package yamldoc
 
 import (
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/rackwake/rackwake/internal/problem"
 )
 
-var linePrefix = regexp.MustCompile(`line (\d+): (.*)`)
+var (
+	linePrefix    = regexp.MustCompile(`line (\d+): (.*)`)
+	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+)
 
 // Errors turns the error of a YAML decoder, which has lines only in its text,
 // into problems.
@@ -31,6 +35,8 @@ func mend(message string) string {
 		return "this key takes another kind of value"
 	case strings.Contains(message, "already defined"):
 		return "keep one of the two"
+	case strings.Contains(message, "cannot start any token"):
+		return "put a value that starts with @, % or ` in quotes, and indent with spaces"
 	default:
 		return "check the YAML here and just below: indent with spaces, close each quote and bracket, and put a space after each colon"
 	}
@@ -49,6 +55,14 @@ var pasteFaults = []struct {
 
 func syntaxError(file string, text []byte, err error) problem.List {
 	problems, lines := Errors(file, err), strings.Split(string(text), "\n")
+	// The parser gives no line for this, and quotes the name, which may be a password.
+	if anchor := unknownAnchor.FindStringSubmatch(err.Error()); anchor != nil {
+		alias := regexp.MustCompile(`^(|[^#]*[\s\[{,])\*` + regexp.QuoteMeta(anchor[1]) + `([^\w-]|$)`)
+		return problem.List{{
+			Place:   problem.Place{File: file, Line: 1 + max(0, slices.IndexFunc(lines, alias.MatchString))},
+			Message: "a value that starts with * names an anchor, and there is no such one above; set it with &, or put the value in quotes",
+		}}
+	}
 	// The parser may notice a line early or late.
 	for i := max(0, problems[0].Line-2); i < min(len(lines), problems[0].Line+1); i++ {
 		for _, fault := range pasteFaults {
