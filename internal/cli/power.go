@@ -10,8 +10,10 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/rackwake/rackwake/internal/admin"
 	"github.com/rackwake/rackwake/internal/bmc"
 	"github.com/rackwake/rackwake/internal/problem"
+	"github.com/rackwake/rackwake/internal/site"
 )
 
 type powerCommand struct {
@@ -102,8 +104,15 @@ func (s switching) run(ctx context.Context, e *env, action bmc.Action, netboot b
 	} else if err != nil {
 		return err
 	}
-	machines, err := e.listed(selection)
-	if err != nil {
+	var machines []*site.Machine
+	if e.server.IsRemote() {
+		machines, err = e.listedAlike(ctx, selection)
+	} else {
+		machines, err = e.listed(selection)
+	}
+	if errors.Is(err, admin.ErrUnreachable) {
+		return fmt.Errorf("%w; without --admin-url, power needs no server", err)
+	} else if err != nil {
 		return err
 	}
 	bmcs := e.bmcs(machines)

@@ -58,9 +58,9 @@ func TestReprovisionWithPower(t *testing.T) {
 	other := rack(s)
 	other["groups/lab.yaml"] = strings.Replace(other["groups/lab.yaml"], "00:02", "00:22", 1)
 	Contains(t, o.run(1, "reprovision node2 --power --yes --data-path "+Site(t, other).Data), "the server lists other machines")
-	Write(t, o.dirs, Files{"bmc-password": "hunter22"})
+	Write(t, o.dirs, Files{"bmc-password": bmctest.Password + " \n"})
 	said := o.run(1, "reprovision node2 --power --yes")
-	Contains(t, said, "refuses the user admin", "nothing was changed")
+	Contains(t, said, "refuses the user admin", "remove the space", "nothing was changed")
 	Equal(t, "armed", strings.Contains(o.run(0, "events"), "reprovisioned"), false)
 	Equal(t, "resets", s.Log(), "")
 
@@ -74,4 +74,31 @@ func TestReprovisionWithPower(t *testing.T) {
 		said += o.run(0, line)
 	}
 	Equal(t, "the password is shown", strings.Contains(said+server.output(), "hunter2"), false)
+}
+
+func TestPowerFromAnotherHost(t *testing.T) {
+	t.Parallel()
+	s := bmctest.NewStandIn(t, bmctest.System{}, bmctest.System{Power: "Off"})
+	o := newOperator(t, rack(s))
+	server := o.serve(anyPorts + " --admin-address 127.0.0.1:0")
+	far, flags := o.elsewhere(server.adminURL())
+	const otherSite = "the server lists other machines"
+	Contains(t, far.call(1, "reprovision node2 --power --yes"+flags), otherSite)
+
+	// Another site, with the same names.
+	other := rack(s)
+	other["groups/lab.yaml"] = strings.Replace(other["groups/lab.yaml"], "00:02", "00:22", 1)
+	Write(t, far.dirs, other)
+	Contains(t, far.call(1, "power off node2 --yes"+flags), otherSite)
+	Contains(t, far.call(1, "power off --role worker --yes"+flags), otherSite)
+	Equal(t, "resets", s.Log(), "")
+
+	Write(t, far.dirs, rack(s))
+	Contains(t, far.call(0, "power off node2 --yes"+flags), "node2: switched off")
+	said := far.call(0, "reprovision node3 --power --yes"+flags)
+	Contains(t, said, "node3: armed", "node3: switched on; netboots once")
+	Equal(t, "this host's assets are taken for the server's", strings.Contains(said, "rackwake fetch"), false)
+	server.stop()
+	Contains(t, far.call(1, "power on node2"+flags), "without --admin-url")
+	Equal(t, "resets", s.Log(), "1:ForceOff 2:On(Pxe,UEFI)")
 }

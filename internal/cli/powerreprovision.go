@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/rackwake/rackwake/internal/admin"
 	"github.com/rackwake/rackwake/internal/bmc"
 	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/site"
@@ -18,25 +17,18 @@ func (e *env) tryBMCs(ctx context.Context, plan fleet.Plan, cycle bmc.Order) ([]
 	for _, change := range plan.Changes {
 		selection.Names = append(selection.Names, change.Name)
 	}
-	machines, err := e.listed(selection)
+	machines, err := e.listedAlike(ctx, selection)
 	if err != nil {
 		return nil, err
 	}
-	// The server arms by its files and this command switches by its own.
-	status, err := admin.Status.Do(ctx, e.server, selection)
-	if err != nil {
-		return nil, err
-	}
-	if !slices.EqualFunc(status.Rows, machines, func(r fleet.Row, m *site.Machine) bool { return r.Name == m.Name && r.MAC == m.MACs[0] }) {
-		return nil, fmt.Errorf("nothing was changed, since the server lists other machines under these names than %s does; give its site as --data-path", e.dirs.Data)
-	}
-
 	bmcs, try := e.bmcs(machines), cycle
 	try.Action, try.Stagger = bmc.Status, 0
 	if _, failed := e.power(ctx, try, bmcs, false); failed != nil {
 		return nil, fmt.Errorf("nothing was changed, since %s cannot be power-cycled; mend that, or leave out --power", some(failed))
 	}
-	e.warnOfMissingOS(machines)
+	if !e.server.IsRemote() { // whose assets are not this host's
+		e.warnOfMissingOS(machines)
+	}
 	return bmcs, nil
 }
 
