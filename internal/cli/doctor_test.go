@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -19,6 +20,7 @@ import (
 const asServer = "--interface server --dhcp server"
 
 func TestDoctor(t *testing.T) {
+	t.Parallel()
 	onCables(t, map[string]func(*testing.T, cable){
 		"ChangesNothing": doctorChangesNothing, "HidesNobodyElse": doctorHidesNobodyElse, "KnowsTheLedger": doctorKnowsTheLedger,
 		"Files": doctorReadsFiles, "Ports": doctorTriesPorts, "Privileges": doctorWithoutPrivileges, "Link": doctorSeesTheLink,
@@ -38,6 +40,15 @@ func TestUsageOfDoctor(t *testing.T) {
 	Contains(t, o.call(1, "doctor --state-path "+o.dirs.Assets+"/state "+anyPorts), "would serve its keys")
 	_, err := os.Stat(filepath.Join(o.dirs.Data, "state"))
 	Equal(t, "there is no state directory", errors.Is(err, fs.ErrNotExist), true)
+}
+
+func TestDoctorMissesPrograms(t *testing.T) {
+	t.Parallel()
+	const k3s = "k3s/v1.34.1+k3s1/x86_64/k3s"
+	o := newOperator(t, soundSite(Files{"groups/lab.yaml": strings.Replace(OnDisks(Lab), "plain", "k3s\nkubernetes_version: v1.34.1+k3s1", 1)}))
+	o.doctor(1, anyPorts).has("problem programs: .* without "+regexp.QuoteMeta(k3s), "ok images").lacks("warning site: .*is missing; run")
+	Write(t, o.dirs, Files{"assets/" + k3s: "program"})
+	o.doctor(0, anyPorts).has("ok programs: found " + regexp.QuoteMeta(k3s))
 }
 
 func doctorChangesNothing(t *testing.T, c cable) {

@@ -98,6 +98,7 @@ func Brief(f *fleet.Fleet, setup Setup, name string) (Briefing, error) {
 	checkSite(&b.Files, f)
 	checkLoaders(&b.Files, f, setup)
 	checkImages(&b.Files, f)
+	checkPrograms(&b.Files, f)
 	return b, nil
 }
 

@@ -16,10 +16,16 @@ import (
 
 func checkSite(r *Report, f *fleet.Fleet) {
 	s := f.Site()
-	releases := s.Releases()
+	var assets []string
+	for _, release := range s.Releases() {
+		assets = append(assets, release.Path()+"/")
+	}
+	for _, d := range s.Downloads() {
+		assets = append(assets, d.Path)
+	}
 	problems := slices.DeleteFunc(slices.Concat(s.Problems, f.Groups.Check(s)).Sorted(), func(p problem.Problem) bool {
-		// checkImages tells of these, and as problems.
-		return p.Warning && slices.ContainsFunc(releases, func(release site.Release) bool { return strings.Contains(p.Message, release.Path()+"/") })
+		// checkImages and checkPrograms tell of these, and as problems.
+		return p.Warning && slices.ContainsFunc(assets, func(name string) bool { return strings.Contains(p.Message, name) })
 	})
 	errs := problems.Errors()
 	if len(errs) == 0 {
@@ -102,6 +108,23 @@ func checkImages(r *Report, f *fleet.Fleet) {
 		if len(*r) == before {
 			r.Add(OK, "images", "Fedora CoreOS %s has its three files, with a kernel for %s", release.Version, release.Arch)
 		}
+	}
+}
+
+// checkPrograms is for what a profile downloads. Without it a machine is installed, and never joins.
+func checkPrograms(r *Report, f *fleet.Fleet) {
+	var found, lacking []string
+	for _, d := range f.Site().Downloads() {
+		if head, _ := readHead(f.Dirs.Assets, d.Path); len(head) == 0 { // also after an error
+			lacking = append(lacking, d.Path)
+		} else {
+			found = append(found, d.Path)
+		}
+	}
+	if lacking != nil {
+		r.Add(Problem, "programs", "machines cannot join without %s; run `rackwake fetch`, and see that each is a file in %s that the server's user can read", some(lacking), f.Dirs.Assets)
+	} else if found != nil {
+		r.Add(OK, "programs", "found %s", some(found))
 	}
 }
 
