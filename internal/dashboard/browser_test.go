@@ -111,34 +111,42 @@ func (p tab) eval(expression string) string {
 	return text
 }
 
-// text returns what can be seen of the elements that match, with "|" between them.
-func (p tab) text(selector string) string {
-	p.t.Helper()
-	return p.eval(fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.textContent).join("|")`, selector))
+// textOf is what can be seen of the elements that match, with "|" between them.
+func textOf(selector string) string {
+	return fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.textContent).join("|")`, selector)
 }
 
-// until waits for what look returns to be right.
-func (p tab) until(what string, look func() string, right func(string) bool) {
+func (p tab) text(selector string) string {
 	p.t.Helper()
-	got, ok := "", false
-	defer func() {
-		if !ok {
-			p.t.Logf("the page has %.2000q", got)
-		}
-	}()
-	Until(p.t, patience, what, func() bool { got = look(); ok = right(got); return ok })
+	return p.eval(textOf(selector))
+}
+
+// until waits for a condition, which the page looks at each time that it changes.
+func (p tab) until(selector, condition string) {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	_, err := chromedp.Run(ctx, chromedp.Evaluate[bool](`new Promise((resolve) => {
+		const look = () => `+textOf(selector)+condition+` && (watch.disconnect(), resolve(true));
+		const watch = new MutationObserver(look);
+		watch.observe(document, { subtree: true, childList: true, attributes: true });
+		look();
+	})`, chromedp.EvalAwaitPromise))
+	if err != nil {
+		p.t.Fatalf("waiting for %s%s: %v; the page has %.2000q", selector, condition, err, p.text(selector))
+	}
 }
 
 // shows waits until the text of a selector is exactly want.
 func (p tab) shows(selector, want string) {
 	p.t.Helper()
-	p.until(selector+" to be "+want, func() string { return p.text(selector) }, func(got string) bool { return got == want })
+	p.until(selector, fmt.Sprintf(" === %q", want))
 }
 
 // says waits until the text of a selector holds part.
 func (p tab) says(selector, part string) {
 	p.t.Helper()
-	p.until(selector+" to say "+part, func() string { return p.text(selector) }, func(got string) bool { return strings.Contains(got, part) })
+	p.until(selector, fmt.Sprintf(".includes(%q)", part))
 }
 
 func (p tab) click(selector string) {
