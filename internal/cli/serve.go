@@ -123,6 +123,9 @@ func bind(ctx context.Context, all []endpoints, config pxe.Config, names dns.Con
 	for i := range all {
 		at := &all[i]
 		if at.link.Name != "" {
+			if err := pxe.CheckURL(at.front().BootURL); err != nil {
+				return s, err
+			}
 			udp, err := pxe.Listen(at.link, config)
 			if err != nil {
 				return s, err
@@ -208,6 +211,11 @@ func (s sockets) serve(ctx context.Context, f *fleet.Fleet, all []endpoints, mod
 	}
 	for listener, handler := range handlers {
 		group.Go(func() error { return serveHTTP(ctx, listener, handler, f.Log) })
+	}
+	if s.pxe != nil {
+		for _, warning := range pxe.NewLoaders(f.Dirs.Assets).Lacks(f.Site().Machines) {
+			f.Log.Warn(warning)
+		}
 	}
 	for _, udp := range s.pxe {
 		group.Go(func() error { return udp.Serve(ctx, f) })

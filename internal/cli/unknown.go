@@ -78,7 +78,7 @@ func strangerLines(t table, strangers []fleet.Stranger) []string {
 }
 
 func whereabouts(s fleet.Stranger) string {
-	parts := []string{cmp.Or(s.Interface, "HTTP")}
+	parts := []string{cmp.Or(s.Interface, "-")}
 	if s.Relay.IsValid() {
 		parts = append(parts, "relay "+s.Relay.String())
 	}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-chi/chi/v5/middleware"
+
 	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/metrics"
 )
@@ -26,19 +28,18 @@ func WithLoaders(f *fleet.Fleet, next http.Handler) http.Handler {
 		}
 		from, _ := netip.ParseAddrPort(r.RemoteAddr) // zero if it is not on IP
 		own, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+		watched := middleware.NewWrapResponseWriter(w, r.ProtoMajor)
 		err := served.send(name, peerOf(from, own.AddrPort()), func(content io.ReadSeeker) bool {
 			if strings.HasSuffix(name, ".efi") {
 				w.Header().Set("Content-Type", "application/efi")
 			}
-			http.ServeContent(w, r, name, time.Time{}, content)
+			http.ServeContent(watched, r, name, time.Time{}, content)
 			// Firmware asks for the size first, with HEAD.
-			return r.Method == http.MethodGet && r.Header.Get("Range") == ""
+			return r.Method == http.MethodGet && watched.Status() == http.StatusOK
 		})
-		status := http.StatusOK
 		if err != nil {
-			status = http.StatusNotFound
-			http.NotFound(w, r)
+			http.NotFound(watched, r)
 		}
-		f.Meter.Request(metrics.Boot, LoadersPath+"*", status)
+		f.Meter.Request(metrics.Boot, LoadersPath+"*", watched.Status())
 	})
 }

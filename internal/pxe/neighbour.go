@@ -1,6 +1,7 @@
 package pxe
 
 import (
+	"cmp"
 	"net/netip"
 	"os"
 	"strings"
@@ -12,13 +13,8 @@ import (
 // machineAt returns the machine that asks for a loader from an address, or nil. When all
 // of DHCP is another server's, this is the first that is seen of it.
 func (f files) machineAt(addr netip.Addr) *site.Machine {
-	if m := f.fleet.At(addr); m != nil {
-		return m
-	}
-	if m := f.fleet.Site().ByMAC(neighbour(addr)); m != nil {
-		return m
-	}
-	return f.fleet.Site().ByIP(addr)
+	listed := f.fleet.Site()
+	return cmp.Or(listed.ByMAC(neighbour(addr)), f.fleet.At(addr), listed.ByIP(addr))
 }
 
 // neighbour returns the MAC that the kernel has for an address on one of its links, or zero.

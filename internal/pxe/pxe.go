@@ -110,12 +110,6 @@ func (s *Sockets) Close() {
 // Serve answers machines until ctx ends.
 func (s *Sockets) Serve(ctx context.Context, f *fleet.Fleet) error {
 	r := &responder{files{f, NewLoaders(f.Dirs.Assets)}, s.config, s.link}
-	if err := CheckURL(r.url("")); err != nil {
-		return err
-	}
-	for _, warning := range r.loaders.Lacks(f.Site().Machines) {
-		f.Log.Warn(warning, "interface", s.link.Name)
-	}
 	if r.Mode == Server && !r.subnet(s.link.Prefix.Addr()).Pool.First.IsValid() {
 		f.Log.Warn("network.yaml has no range for this interface, so only machines with an ip get an address", "interface", s.link.Name, "cidr", s.link.Prefix.Masked())
 	}
