@@ -199,7 +199,6 @@ func (f *Fleet) SawAddress(m *site.Machine, addr netip.Addr) {
 
 // Trouble notes what keeps a machine from its next step, until it makes one.
 func (f *Fleet) Trouble(m *site.Machine, problem Problem, message string) {
-	message = tidy(message) // a template's error may quote the machine's request
 	f.update(m, func(t *trail, _ time.Time) (ledger.EventKind, string) {
 		t.problem, t.message = problem, message
 		if n := len(t.events); n > 0 && t.events[n-1].Message == message {
