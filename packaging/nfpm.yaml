@@ -18,6 +18,10 @@ contents:
   - {src: packaging/rackwake.service, dst: /usr/lib/systemd/system/rackwake.service, file_info: {mode: 0644}}
   - {dst: /etc/rackwake, type: dir}
   - {src: packaging/rackwake.env, dst: /etc/rackwake/rackwake.env, type: config|noreplace, file_info: {mode: 0644}}
+  - {src: internal/cli/completion/rackwake.bash, dst: /usr/share/bash-completion/completions/rackwake, file_info: {mode: 0644}}
+  - {src: internal/cli/completion/rackwake.fish, dst: /usr/share/fish/vendor_completions.d/rackwake.fish, file_info: {mode: 0644}}
+  - {src: internal/cli/completion/rackwake.zsh, dst: /usr/share/zsh/vendor-completions/_rackwake, packager: deb, file_info: {mode: 0644}}
+  - {src: internal/cli/completion/rackwake.zsh, dst: /usr/share/zsh/site-functions/_rackwake, packager: rpm, file_info: {mode: 0644}}
   - {dst: /usr/share/doc/rackwake, type: dir}
   - {dst: /usr/share/doc/rackwake/docs, type: dir}
   - {src: README.md, dst: /usr/share/doc/rackwake/README.md, file_info: {mode: 0644}}

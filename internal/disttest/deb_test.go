@@ -43,6 +43,10 @@ func (h host) installs(command string) {
 	h.sh("umask 077; cd " + siteDir + "; rm network.yaml; rackwake init")
 	Equal(t, "files that the service cannot read", h.sh("find "+siteDir+" ! -perm -o=r"), "")
 	Contains(t, h.sh("rackwake check"), "using the service's, "+siteDir, "3 machines")
+	Contains(t, h.sh("rackwake __complete 'rackwake status '"), "node1")
+	for shell, file := range map[string]string{"bash": "bash-completion/*/rackwake", "zsh": "zsh/*/_rackwake", "fish": "fish/*/rackwake.fish"} {
+		h.sh("rackwake completion " + shell + " | cmp - /usr/share/" + file)
+	}
 	Contains(t, h.sh("mkdir -p /root/other; cd /root/other; rackwake init; rackwake check"), "wrote groups/mercury.yaml")
 }
 
