@@ -62,6 +62,7 @@ lint: go
 	@scripts/install-packages lint
 	go vet ./...
 	linter=$$(scripts/build-linter); "$$linter" run ./...
+	scripts/lint-other-systems
 	scripts/lint-shell
 
 bench: go

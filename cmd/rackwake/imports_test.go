@@ -12,7 +12,7 @@ import (
 func TestImportsRunOneWay(t *testing.T) {
 	allowed := map[string]string{
 		"cli":       "admin bmc certs dns doctor export fetch fleet groups grub keyring kubeconfig lab ledger matchbox problem pxe render site web yamldoc",
-		"fetch":     "site",
+		"fetch":     "durable site",
 		"export":    "mac pxe site",
 		"dns":       "fleet",
 		"bmc":       "site",
@@ -28,7 +28,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"keyring":   "durable",
 		"matchbox":  "fleet groups rpcpb",
 		"lab":       "ipxe problem site",
-		"ledger":    "mac",
+		"ledger":    "durable mac",
 		"ipxe":      "mac",
 		"grub":      "ipxe",
 		"yamldoc":   "problem",

@@ -76,6 +76,11 @@ func usagef(format string, args ...any) error {
 	return usageError{fmt.Errorf(format, args...)}
 }
 
+// An exitStatus is that of the user's command, which has said all there is to say.
+type exitStatus int
+
+func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
 // errReported fails a command that has already said why.
 var errReported = errors.New("reported")
 

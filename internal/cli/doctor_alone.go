@@ -13,7 +13,6 @@ import (
 	"slices"
 
 	"golang.org/x/sync/errgroup"
-	"golang.org/x/sys/unix"
 
 	"github.com/rackwake/rackwake/internal/dns"
 	"github.com/rackwake/rackwake/internal/doctor"
@@ -142,10 +141,10 @@ func (s sockets) holdTCP(ctx context.Context, all []endpoints, deaf map[string]b
 // openUnderstudy does without the state if a server could not use it either.
 func openUnderstudy(report *doctor.Report, dirs site.Dirs, all []endpoints) (*fleet.Fleet, error) {
 	nearest := dirs.State
-	err := unix.Access(nearest, unix.W_OK)
+	err := mayWrite(nearest)
 	for errors.Is(err, fs.ErrNotExist) && nearest != filepath.Dir(nearest) {
 		nearest = filepath.Dir(nearest)
-		err = unix.Access(nearest, unix.W_OK)
+		err = mayWrite(nearest)
 	}
 	if err != nil {
 		report.Add(doctor.Problem, "state", "this user cannot write to %s: %v; run as one who can, or choose another --state-path", nearest, err)

@@ -1,3 +1,5 @@
+//go:build linux
+
 package cli
 
 import (
@@ -144,8 +146,3 @@ func checkLabCommand(command []string) error {
 	}
 	return err
 }
-
-// An exitStatus is that of the user's command, which has said all there is to say.
-type exitStatus int
-
-func (s exitStatus) Error() string { return fmt.Sprintf("exit status %d", int(s)) }

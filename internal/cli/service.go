@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
@@ -97,6 +98,9 @@ func (s service) rootIn(state string) bool {
 
 // env settles the folders that a command works on.
 func (c *commands) env(command string, stdin *os.File, stdout, stderr io.Writer) (*env, error) {
+	if err := runsOn(runtime.GOOS, command); err != nil {
+		return nil, err
+	}
 	s, err := findService()
 	if err != nil {
 		return nil, err

@@ -77,6 +77,7 @@ func (h host) restores() {
 	t := h.t
 	h.sh("rackwake backup /root/backup.tar.gz; systemctl stop rackwake")
 	Contains(t, h.refuses("cd "+siteDir+"; timeout 60 rackwake serve"), "belongs to the service")
+	Contains(t, h.sh("rackwake doctor --interface eth0 --wait 1ms || true"), "node1")
 	Contains(t, h.sh("rackwake restore --yes /root/backup.tar.gz"), "Restored")
 	Equal(t, "files that are not the service's", h.sh("find "+stateDir+" ! -user rackwake"), "")
 	Contains(t, h.sh("systemctl start rackwake; rackwake events"), "from a backup")

@@ -3,8 +3,6 @@ package doctor
 import (
 	"net"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/rackwake/rackwake/internal/pxe"
 )
 
@@ -30,15 +28,4 @@ func (s *segment) checkLink() {
 		s.usable = true
 		r.Add(OK, "link", "%s is up, with %s", name, s.Link.Prefix)
 	}
-}
-
-// isBridge asks the driver, since /sys may be another network namespace's.
-func isBridge(name string) bool {
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
-		return false
-	}
-	defer unix.Close(fd)
-	info, err := unix.IoctlGetEthtoolDrvinfo(fd, name)
-	return err == nil && unix.ByteSliceToString(info.Driver[:]) == "bridge"
 }

@@ -12,7 +12,8 @@ import (
 
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
-	"golang.org/x/sys/unix"
+
+	"github.com/rackwake/rackwake/internal/durable"
 )
 
 const maxFileSize = 16 << 30
@@ -29,7 +30,7 @@ func (f *Fetcher) download(ctx context.Context, location, path string, verify fu
 		return err
 	}
 	defer dir.Close()
-	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+	if err := durable.TryLock(dir); err != nil {
 		return fmt.Errorf("cannot lock its folder (%w); let the other fetch finish", err)
 	}
 	part, err := os.OpenFile(filepath.Join(dir.Name(), "."+filepath.Base(path)+".part"), os.O_RDWR|os.O_CREATE|os.O_APPEND, 0o644)

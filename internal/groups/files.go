@@ -49,7 +49,7 @@ func fileIn(dir, name, extension string) (string, error) {
 	if !filepath.IsLocal(name) || strings.HasSuffix(name, "/") || filepath.Clean(name) == "." || len(name) > longest || problem.Printable(name) != name {
 		return "", invalid("%s names no file in %s/; use a printable name of up to %d bytes that stays in that folder", problem.Quote(name), dir, longest)
 	}
-	return dir + "/" + filepath.Clean(name) + extension, nil
+	return dir + "/" + filepath.ToSlash(filepath.Clean(name)) + extension, nil
 }
 
 // files reads and writes a site by paths in it. Like Matchbox, it follows the links that

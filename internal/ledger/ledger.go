@@ -9,11 +9,12 @@ import (
 	"io/fs"
 	"os"
 	"runtime/debug"
-	"syscall"
 	"time"
 
 	bolt "go.etcd.io/bbolt"
 	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/rackwake/rackwake/internal/durable"
 )
 
 // Format is the version of the layout that this release writes. So far each format
@@ -66,7 +67,7 @@ func Reserve(path string) (release func(), err error) {
 		return nil, err
 	}
 	// This is the lock that bbolt takes.
-	if err := syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB); err != nil {
+	if err := durable.TryLock(file); err != nil {
 		file.Close()
 		return nil, fmt.Errorf("a server is using %s; stop it first", path)
 	}

@@ -8,18 +8,13 @@ import (
 	"net/netip"
 	"os"
 	"syscall"
-
-	"golang.org/x/sys/unix"
 )
 
 var broadcast = netip.AddrFrom4([4]byte{255, 255, 255, 255})
 
-// receiveBuffer holds the packets of a thousand machines that start at once.
-const receiveBuffer = 4 << 20
-
 func listenDHCP(link Link, mode Mode) (*net.UDPConn, error) {
 	conn, err := listenUDP(link, netip.AddrPortFrom(netip.IPv4Unspecified(), serverPort), false)
-	if mode == Proxy && errors.Is(err, unix.EADDRINUSE) {
+	if mode == Proxy && errors.Is(err, syscall.EADDRINUSE) {
 		// The network's DHCP server may run on this host, as libvirt's does. Bound to the
 		// broadcast address, a proxy hears discovers and takes no renewal from that server.
 		// Another Rackwake does not share its port, so this fails beside one.
@@ -41,26 +36,10 @@ func listenUDP(link Link, addr netip.AddrPort, share bool) (*net.UDPConn, error)
 	case errors.Is(err, os.ErrPermission):
 		program, _ := os.Executable() // only for the message
 		return nil, fmt.Errorf("UDP port %d on %s needs privileges; run as root, or grant them with `sudo setcap cap_net_bind_service,cap_net_raw+ep %s`", addr.Port(), link.Name, program)
-	case errors.Is(err, unix.EADDRINUSE):
-		return nil, fmt.Errorf("UDP port %d on %s: %w; stop the other server, which `ss -ulpn sport = :%d` names", addr.Port(), link.Name, unix.EADDRINUSE, addr.Port())
+	case errors.Is(err, syscall.EADDRINUSE):
+		return nil, fmt.Errorf("UDP port %d on %s: %w; stop the other server, which `ss -ulpn sport = :%d` names", addr.Port(), link.Name, syscall.EADDRINUSE, addr.Port())
 	case err != nil:
 		return nil, err
 	}
 	return conn.(*net.UDPConn), nil
-}
-
-func setOptions(fd int, link Link, share bool) error {
-	if share {
-		if err := unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1); err != nil {
-			return err
-		}
-	}
-	// Only a privileged process may pass the system's limit.
-	if unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, receiveBuffer) != nil {
-		if err := unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, receiveBuffer); err != nil {
-			return err
-		}
-	}
-	// Otherwise a broadcast may leave by another interface.
-	return unix.BindToDevice(fd, link.Name)
 }

@@ -61,7 +61,7 @@ func (b *BMC) readPasswordFile(dirs Dirs) (string, error) {
 func (b *BMC) passwordServed(dirs Dirs) error {
 	name, nameErr := filepath.Abs(b.PasswordFile.In(dirs))
 	assets, assetsErr := filepath.Abs(dirs.Assets)
-	if Within(name, assets) || strings.HasPrefix(name, assets+"/") {
+	if Within(name, assets) || strings.HasPrefix(name, assets+string(filepath.Separator)) {
 		return fmt.Errorf("%s is in the assets folder, which anyone on the network can read; move it, and change the password", b.PasswordFile)
 	}
 	return errors.Join(nameErr, assetsErr)

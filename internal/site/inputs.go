@@ -76,6 +76,10 @@ func (in *inputs) Open(name string) (fs.File, error) {
 
 // resolve follows links, and returns the path in the site where they end.
 func (in *inputs) resolve(name string) (string, error) {
+	// Windows would find the file, and the server would not.
+	if filepath.ToSlash(name) != name {
+		return "", errors.New("its path has a backslash; write / between folders")
+	}
 	if Within(filepath.Join(in.dir, name), in.state) {
 		return "", errors.New("it is in the state directory, which holds the server's keys")
 	}

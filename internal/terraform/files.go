@@ -131,7 +131,7 @@ func fileSet(c call) (*value, error) {
 			return nil, err
 		} else if isFile {
 			name, _ := filepath.Rel(dir, match) // both start from the site
-			names = append(names, text(c.line, name))
+			names = append(names, text(c.line, filepath.ToSlash(name)))
 		}
 	}
 	return c.convert(tuple(c.line, names), cty.Set(cty.String))

@@ -1,0 +1,22 @@
+package pxe
+
+import "golang.org/x/sys/unix"
+
+// receiveBuffer holds the packets of a thousand machines that start at once.
+const receiveBuffer = 4 << 20
+
+func setOptions(fd int, link Link, share bool) error {
+	if share {
+		if err := unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_REUSEADDR, 1); err != nil {
+			return err
+		}
+	}
+	// Only a privileged process may pass the system's limit.
+	if unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, receiveBuffer) != nil {
+		if err := unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUF, receiveBuffer); err != nil {
+			return err
+		}
+	}
+	// Otherwise a broadcast may leave by another interface.
+	return unix.BindToDevice(fd, link.Name)
+}
