@@ -19,6 +19,5 @@ COPY --from=files --chown=65532:65532 /image/site/ /site/
 ENV PATH=/usr/bin
 USER 65532:65532
 WORKDIR /site
-VOLUME /site
 ENTRYPOINT ["/usr/bin/rackwake"]
 CMD ["serve"]
