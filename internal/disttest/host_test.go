@@ -2,6 +2,7 @@ package disttest
 
 import (
 	"bytes"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -111,8 +112,8 @@ func bootHost(t *testing.T) host {
 func newCgroup(t *testing.T) string {
 	t.Helper()
 	mount, _, _ := strings.Cut(run(t, "findmnt", "--noheadings", "--types", "cgroup2", "--output", "TARGET"), "\n")
-	dir, err := os.MkdirTemp(filepath.Join(mount, run(t, "sed", "-n", "s/^0:://p", "/proc/self/cgroup")), "rackwake-test-")
-	Require(t, err)
+	dir := filepath.Join(mount, run(t, "sed", "-n", "s/^0:://p", "/proc/self/cgroup"), "rackwake-test-"+rand.Text())
+	Require(t, os.Mkdir(dir, 0o755))
 	t.Cleanup(func() {
 		Until(t, patience, "the end of the host's processes", func() bool {
 			events, err := os.ReadFile(filepath.Join(dir, "cgroup.events"))

@@ -3,12 +3,14 @@
 package disttest
 
 import (
+	"errors"
 	"io"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"syscall"
 	"testing"
 
 	. "github.com/rackwake/rackwake/internal/testkit"
@@ -60,8 +62,10 @@ func TestImage(t *testing.T) {
 	var loader []byte
 	OK(t, h.lab.Until(t.Context(), "the image to serve", func() (bool, error) {
 		response, err := client.Get("http://" + address + ":8080/loaders/snponly.efi")
-		if err != nil {
-			return false, nil //nolint:nilerr // it is not up yet
+		if errors.Is(err, syscall.ECONNREFUSED) {
+			return false, nil
+		} else if err != nil {
+			return false, err
 		}
 		defer response.Body.Close()
 		loader, err = io.ReadAll(response.Body)
