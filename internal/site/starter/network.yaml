@@ -1,5 +1,6 @@
 # yaml-language-server: $schema=./schema/network.json
-# Needed only when Rackwake is the network's DHCP server (`serve --dhcp server`).
+# Needed when Rackwake is the network's DHCP server (`serve --dhcp server`), or is to
+# forward DNS (`serve --dns`) for a subnet behind a router.
 subnets:
 #  - cidr: 192.0.2.0/24
 #    range: 192.0.2.100-192.0.2.200
