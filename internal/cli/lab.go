@@ -122,7 +122,16 @@ func (e *env) runInLab(ctx context.Context, labs lab.Registry, s lab.Selection, 
 	cmd := desk.Command(ctx, command)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = e.stdin, e.stdout, e.stderr
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, 5*time.Second
-	err = desk.Run(cmd)
+	return commandOutcome(ctx, desk.Run(cmd))
+}
+
+var errLabEnded = errors.New("the lab ended before the command did")
+
+func commandOutcome(ctx context.Context, err error) error {
+	// The signal was ours, so its number would explain nothing.
+	if err != nil && errors.Is(context.Cause(ctx), errLabEnded) {
+		return errLabEnded
+	}
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		if status := exit.Sys().(syscall.WaitStatus); status.Signaled() {
 			return exitStatus(128 + status.Signal())

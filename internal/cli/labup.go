@@ -114,7 +114,7 @@ func (e *env) finishLab(ctx context.Context, labs lab.Registry, holder *lab.Hold
 	go func() {
 		select {
 		case <-holder.Ended:
-			cancel(errors.New("the lab ended before the command did"))
+			cancel(errLabEnded)
 		case <-ctx.Done():
 		}
 	}()
