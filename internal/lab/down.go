@@ -47,12 +47,9 @@ func (r Registry) remove(chosen func(*entry) bool) (removed []Name, err error) {
 		if !chosen(e) {
 			continue
 		}
-		switch failure := r.removeOne(e); {
-		case errors.Is(failure, fs.ErrPermission):
-			err = errors.Join(err, fmt.Errorf("lab %s: %w; use sudo", e.name, failure))
-		case failure != nil:
-			err = errors.Join(err, fmt.Errorf("lab %s: %w", e.name, failure))
-		default:
+		if failure := r.removeOne(e); failure != nil {
+			err = errors.Join(err, fmt.Errorf("lab %s: %w", e.name, withSudo(failure)))
+		} else {
 			removed = append(removed, e.name)
 		}
 	}

@@ -1,11 +1,14 @@
 package lab
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"testing"
+
+	"golang.org/x/sys/unix"
 
 	"github.com/rackwake/rackwake/internal/site"
 	"github.com/rackwake/rackwake/internal/testkit"
@@ -33,6 +36,23 @@ func TestDownRemovesWhatIsLeft(t *testing.T) {
 
 	_, err = Registry(filepath.Join(string(r), "never-made")).Down(Selection{All: true})
 	testkit.OK(t, err)
+}
+
+func TestARecordThatCannotBeReadIsStillALab(t *testing.T) {
+	r := Registry(t.TempDir())
+	testkit.OK(t, os.WriteFile(r.recordPath("a"), []byte(`{"Site": "/site"}`), 0))
+	testkit.OK(t, errors.Join(os.Chmod(string(r), 0o755), os.Chmod(filepath.Dir(string(r)), 0o755)))
+	failures := make(chan error)
+	go onOwnThread(func() {
+		_ = unix.Setfsuid(someUser) // Only root needs to, and only root can.
+		_, err := r.Down(Selection{Site: "/site"})
+		failures <- err
+		_, err = r.Desk(Selection{Site: "/site"})
+		failures <- err
+	})
+	for range 2 {
+		testkit.Contains(t, fmt.Sprint(<-failures), "permission denied; use sudo")
+	}
 }
 
 func TestDownEndsOnlyTheLabsOwnMachines(t *testing.T) {

@@ -104,7 +104,7 @@ func (v *libvirt) start(ctx context.Context, vm *VM) error {
 
 // copyConsole adds a serial port's output to p's log, and ends p when the machine ends.
 func copyConsole(ctx context.Context, socket string, p *process) error {
-	log, err := os.OpenFile(p.logPath, os.O_WRONLY|os.O_APPEND, 0)
+	log, err := continueLog(p.logPath)
 	if err != nil {
 		return err
 	}

@@ -29,11 +29,11 @@ type process struct {
 // name goes on with its log.
 func (l *Lab) spawn(ns *namespace, name string, cmd *exec.Cmd) (*process, error) {
 	p := &process{name: name, logPath: filepath.Join(l.logDir, name+".log"), cmd: cmd, exited: make(chan struct{})}
-	flags := os.O_WRONLY | os.O_CREATE | os.O_APPEND
-	if !slices.ContainsFunc(l.processes, func(earlier *process) bool { return earlier.name == name }) {
-		flags |= os.O_TRUNC
+	open := createLog
+	if slices.ContainsFunc(l.processes, func(earlier *process) bool { return earlier.name == name }) {
+		open = continueLog
 	}
-	log, err := os.OpenFile(p.logPath, flags, 0o666)
+	log, err := open(p.logPath)
 	if err != nil {
 		return nil, err
 	}

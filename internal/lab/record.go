@@ -20,6 +20,9 @@ type Registry string
 // filePrefix starts the name of a lab's record, NAME.json, and of its folder, NAME.DIGITS.
 const filePrefix = "rackwake-lab-"
 
+// maxSocketPath is Linux's limit, in bytes.
+const maxSocketPath = 107
+
 var (
 	namePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9-]{0,31}$`)
 	labFile     = regexp.MustCompile(`^` + filePrefix + `([a-z0-9][a-z0-9-]*)\.(json|\d+)$`)
@@ -57,12 +60,19 @@ func (r Registry) recordPath(name Name) string {
 func (r Registry) lock() (io.Closer, error) {
 	dir, err := os.Open(string(r))
 	if err != nil {
-		return nil, err
+		return nil, withSudo(err)
 	}
 	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX); err != nil {
 		return nil, errors.Join(err, dir.Close())
 	}
 	return dir, nil
+}
+
+func withSudo(err error) error {
+	if errors.Is(err, fs.ErrPermission) {
+		return fmt.Errorf("%w; use sudo", err)
+	}
+	return err
 }
 
 // An entry is a lab as far as it is still there.
@@ -76,7 +86,7 @@ type entry struct {
 func (r Registry) entries() ([]*entry, error) {
 	files, err := os.ReadDir(string(r))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return nil, err
+		return nil, withSudo(err)
 	}
 	var entries []*entry
 	for _, file := range files {
@@ -91,7 +101,9 @@ func (r Registry) entries() ([]*entry, error) {
 		e, path := entries[len(entries)-1], filepath.Join(string(r), file.Name())
 		if !strings.HasSuffix(path, ".json") {
 			e.dirs = append(e.dirs, path)
-		} else if text, err := os.ReadFile(path); err != nil || json.Unmarshal(text, &e.record) != nil {
+		} else if text, err := os.ReadFile(path); errors.Is(err, fs.ErrPermission) {
+			return nil, withSudo(err) // It could be any site's.
+		} else if err != nil || json.Unmarshal(text, &e.record) != nil {
 			e.record = record{}
 		}
 	}
@@ -125,6 +137,10 @@ type claim struct {
 }
 
 func (r Registry) claim(name Name, first record) (*claim, error) {
+	longest := filepath.Join(string(r), filePrefix+string(name)+".4294967295", "tap99.qmp")
+	if over := len(longest) - maxSocketPath; over > 0 {
+		return nil, fmt.Errorf("the machines' sockets would not fit in %s; shorten --lab-path or --name by %d bytes", r, over)
+	}
 	if err := os.MkdirAll(string(r), 0o755); err != nil {
 		return nil, fmt.Errorf("%w; name another folder with --lab-path", err)
 	}

@@ -65,7 +65,11 @@ func (l *Lab) stageAssets(p *Plan, releases []site.Release) (string, error) {
 		if err := ownMounts(); err != nil {
 			return err
 		}
-		return unix.Mount("overlay", both, "overlay", unix.MS_RDONLY, "lowerdir="+guest+":"+both+".site")
+		// A comma or a colon in the folder's path would cut the option short.
+		if err := unix.Chdir(l.dir.path); err != nil {
+			return err
+		}
+		return errors.Join(unix.Mount("overlay", both, "overlay", unix.MS_RDONLY, "lowerdir=guest:assets.site"), unix.Chdir("/"))
 	})
 	if err != nil {
 		return "", fmt.Errorf("laying the stand-in guest over %s: %w; load the overlay module, or give --assets-path a folder that does not exist", p.Dirs.Assets, err)

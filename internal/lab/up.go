@@ -31,7 +31,7 @@ type up struct {
 }
 
 // failures are the problems in `rackwake status` that end the wait.
-var failures = []string{"failed", "disk", "address", "boot", "broken-file"}
+var failures = []string{"failed", "disk", "address", "boot", "loop", "broken-file"}
 
 func (u *up) say(format string, args ...any) {
 	u.show(fmt.Sprintf("%4.0fs  %s", time.Since(u.start).Seconds(), u.atHome(fmt.Sprintf(format, args...))))

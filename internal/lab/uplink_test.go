@@ -19,6 +19,15 @@ import (
 	"github.com/rackwake/rackwake/internal/testkit"
 )
 
+func TestWhatTheUplinkPermits(t *testing.T) {
+	u := &uplink{barred: []netip.Addr{netip.MustParseAddr("192.0.2.10")}}
+	for addr, want := range map[string]bool{
+		"192.0.2.9": true, "10.0.0.1": true, "192.0.2.10": false, "127.0.0.1": false, "127.0.0.53": false, "0.0.0.0": false, "169.254.1.1": false,
+	} {
+		testkit.Equal(t, addr, u.permits(netip.MustParseAddr(addr)), want)
+	}
+}
+
 // The host of this test is a namespace of its own, with a registry, a BMC and a name server.
 func TestUplink(t *testing.T) {
 	if !testkit.InNamespace(t, "02:00:00:00:00:01") {

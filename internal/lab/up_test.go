@@ -1,0 +1,72 @@
+package lab
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/rackwake/rackwake/internal/site"
+	"github.com/rackwake/rackwake/internal/testkit"
+)
+
+const someUser = 1234
+
+func TestProblemsThatEndTheWait(t *testing.T) {
+	l := newLab(t)
+	program := filepath.Join(t.TempDir(), "rackwake")
+	testkit.OK(t, os.WriteFile(program, []byte("#!/bin/sh\necho \"$ROWS\"\n"), 0o700))
+	for problem, ends := range map[string]bool{"failed": true, "disk": true, "address": true, "boot": true, "loop": true, "stalled": false, "": false} {
+		t.Setenv("ROWS", fmt.Sprintf(`[{"name": "a", "state": "armed", "problem": %q}]`, problem))
+		done, err := (&up{server: l.newServer(program)}).look(t.Context(), map[string]State{"a": Ready})
+		testkit.Equal(t, problem+": done", done, false)
+		testkit.Equal(t, problem+": ends the wait", strings.HasPrefix(fmt.Sprint(err), "a: "+problem), ends)
+	}
+}
+
+func TestLogsAreTheSiteOwners(t *testing.T) {
+	l, dir := newLab(t), t.TempDir()
+	testkit.OK(t, os.Chown(dir, someUser, someUser))
+	var err error
+	l.logDir, err = makeLogDir(filepath.Join(dir, "lab-logs"), "a", dir)
+	testkit.OK(t, err)
+	notes := filepath.Join(dir, "notes")
+	testkit.OK(t, os.WriteFile(notes, []byte("mine"), 0o600))
+	testkit.OK(t, os.Symlink(notes, filepath.Join(l.logDir, "node.log")))
+
+	for _, word := range []string{"first", "second"} {
+		p, err := l.spawn(l.net, "node", exec.Command("echo", word))
+		testkit.OK(t, err)
+		<-p.exited
+	}
+	for name, want := range map[string]string{"lab-logs/a/node.log": "1234 first\nsecond\n", "lab-logs/a/.gitignore": "1234 *\n", "notes": "0 mine"} {
+		info, err := os.Lstat(filepath.Join(dir, name))
+		testkit.OK(t, err)
+		text, err := os.ReadFile(filepath.Join(dir, name))
+		testkit.OK(t, err)
+		testkit.Equal(t, name, fmt.Sprintf("%d %s", info.Sys().(*syscall.Stat_t).Uid, text), want)
+	}
+}
+
+func TestAssetsInALabPathWithPunctuation(t *testing.T) {
+	testkit.Require(t, CheckHost())
+	parent := filepath.Join(t.TempDir(), "a, b:c")
+	testkit.OK(t, os.Mkdir(parent, 0o700))
+	dirs := testkit.Site(t, testkit.Files{"assets/own": "own ", "guest/kernel": "stand-in", "guest/initramfs.img": "", "guest/rootfs.img": ""})
+	t.Setenv("TMPDIR", parent)
+	l := newLab(t)
+	assets, err := l.stageAssets(&Plan{Options: Options{Dirs: dirs, StandIn: filepath.Join(dirs.Data, "guest")}}, []site.Release{{Version: "1"}})
+	testkit.OK(t, err)
+	text, err := l.net.output(t.Context(), "cat", assets+"/own", assets+"/fedora-coreos/1/x86_64/kernel")
+	testkit.OK(t, err)
+	testkit.Equal(t, "what is served", string(text), "own stand-in")
+}
+
+func TestALabPathTooLongForSockets(t *testing.T) {
+	r := Registry(filepath.Join(t.TempDir(), strings.Repeat("x", 72)))
+	_, err := r.claim("a", record{})
+	testkit.Contains(t, fmt.Sprint(err), fmt.Sprintf("shorten --lab-path or --name by %d bytes", len(r)+len("a")-72))
+}
