@@ -2,6 +2,7 @@ package lab
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -54,7 +55,7 @@ func onHost(ctx context.Context, program string, args ...string) (string, error)
 	cmd.Env = append(environment(), "LC_ALL=C")
 	output, err := cmd.CombinedOutput()
 	if err != nil {
-		err = fmt.Errorf("%s: %w: %s", cmd, err, strings.Join(strings.Fields(string(output)), " "))
+		err = fmt.Errorf("%s: %w: %s", cmd, cmp.Or(context.Cause(ctx), err), strings.Join(strings.Fields(string(output)), " "))
 	}
 	return string(output), err
 }

@@ -1,6 +1,8 @@
 package lab
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,6 +27,15 @@ func TestProblemsThatEndTheWait(t *testing.T) {
 		testkit.Equal(t, problem+": done", done, false)
 		testkit.Equal(t, problem+": ends the wait", strings.HasPrefix(fmt.Sprint(err), "a: "+problem), ends)
 	}
+}
+
+func TestAProgramThatIsCutShortSaysWhy(t *testing.T) {
+	l := newLab(t)
+	ctx, cancel := context.WithCancelCause(t.Context())
+	cancel(errors.New("gave up after 1s"))
+	testkit.Contains(t, fmt.Sprint(l.net.ip(ctx, "link show")), "gave up after 1s")
+	_, err := onHost(ctx, "true")
+	testkit.Contains(t, fmt.Sprint(err), "gave up after 1s")
 }
 
 func TestLogsAreTheSiteOwners(t *testing.T) {
