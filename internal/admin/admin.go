@@ -28,7 +28,7 @@ const (
 	Detail      Call[string, fleet.Detail]             = "/v1/detail"
 	Files       Call[string, []render.Shown]           = "/v1/files"
 	Approve     Call[ApproveRequest, []fleet.Approval] = "/v1/approve"
-	AcceptDrift Call[fleet.Selection, []string]        = "/v1/accept-drift"
+	AcceptDrift Call[DriftRequest, []string]           = "/v1/accept-drift"
 	Plan        Call[fleet.Order, fleet.Plan]          = "/v1/plan"
 	Reprovision Call[fleet.Order, []fleet.Change]      = "/v1/reprovision"
 	Cancel      Call[fleet.Selection, []fleet.Change]  = "/v1/cancel"
@@ -49,6 +49,12 @@ type EventsRequest struct {
 type ApproveRequest struct {
 	fleet.Selection
 	Fingerprint string `json:"fingerprint"`
+}
+
+// A DriftRequest may name the stamp of the drift that the operator saw.
+type DriftRequest struct {
+	fleet.Selection
+	Stamp string `json:"stamp"`
 }
 
 // A TokenRequest stores a secret.
@@ -74,7 +80,7 @@ func Handler(f *fleet.Fleet) http.Handler {
 	Files.handle(a, f.Files)
 	Events.handle(a, func(r EventsRequest) ([]ledger.Event, error) { return f.Events(r.Selection, r.Since) })
 	Approve.handle(a, func(r ApproveRequest) ([]fleet.Approval, error) { return f.Approve(r.Selection, r.Fingerprint) })
-	AcceptDrift.handle(a, f.AcceptDrift)
+	AcceptDrift.handle(a, func(r DriftRequest) ([]string, error) { return f.AcceptDrift(r.Selection, r.Stamp) })
 	Plan.handle(a, f.Plan)
 	Reprovision.handle(a, f.Reprovision)
 	Cancel.handle(a, f.Cancel)

@@ -34,7 +34,7 @@ func (c approveCommand) Run(ctx context.Context, e *env) error {
 }
 
 func acceptDrift(ctx context.Context, e *env, selection fleet.Selection) error {
-	names, err := admin.AcceptDrift.Do(ctx, e.server, selection)
+	names, err := admin.AcceptDrift.Do(ctx, e.server, admin.DriftRequest{Selection: selection})
 	if err == nil && len(names) == 0 {
 		fmt.Fprintln(e.stdout, "There is no drift to accept.")
 	}

@@ -48,6 +48,12 @@ func TestWaterfallDriftAndFiles(t *testing.T) {
 	})`), "0-6,6-15,15-46,46-58,58-129,129-163,163-188")
 
 	p.click("#accept")
+	s.Edit(Files{"groups/extra.bu": extra("unseen")})
+	p.click("#yes")
+	p.says("#outcome", "node2 was edited while you were asked")
+	Equal(t, "problem after a stale yes", s.Row("node2").Problem, fleet.ProblemDrift)
+	p.shows("#files pre", "unseen")
+	p.click("#accept")
 	p.click("#yes")
 	p.shows("#outcome", "Drift accepted.")
 	Equal(t, "problem", s.Row("node2").Problem, "")

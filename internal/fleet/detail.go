@@ -24,6 +24,8 @@ type Detail struct {
 	// Edits are the drift that can be accepted, and Misplaced is that which cannot.
 	Edits     []string `json:"edits"`
 	Misplaced string   `json:"misplaced"`
+	// Stamp stands for those edits in AcceptDrift.
+	Stamp string `json:"stamp"`
 	// Built says that it has got a config, from which it can drift.
 	Built       bool           `json:"built"`
 	Cancellable bool           `json:"cancellable"`
@@ -58,7 +60,7 @@ func (f *Fleet) Detail(name string) (Detail, error) {
 			return
 		}
 		d.Digest, d.Built = m.Digest(), m.record.Generation.Entry != nil
-		d.Edits, d.Misplaced = m.edits(), m.misplaced(at.tx.Cluster(m.Cluster.Name))
+		d.Edits, d.Stamp, d.Misplaced = m.edits(), m.stamp(), m.misplaced(at.tx.Cluster(m.Cluster.Name))
 		if c := m.record.Generation.Claim; c != nil {
 			d.Claimant = &Claimant{fingerprint(c.Key), c.From, c.Rival, c.Rival != "" || m.awaitsApproval() != ""}
 		}

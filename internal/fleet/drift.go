@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"strings"
 
@@ -74,15 +75,24 @@ func (m member) drift() string {
 	return fmt.Sprintf("since it got its config, %s; `rackwake reprovision %s` builds it anew, and `rackwake approve --drift %[2]s` accepts it as it is", strings.Join(edits, ", "), m.Name)
 }
 
+// stamp changes with each edit that counts as drift.
+func (m member) stamp() string {
+	return fmt.Sprintf("%x", sha256.Sum256(fmt.Appendf(nil, "%q %q", m.edits(), fmt.Sprint(*m.entry()))))
+}
+
 // AcceptDrift takes machines for what their entries say now, and returns the names
-// of those that had drifted. Nothing changes on them.
-func (f *Fleet) AcceptDrift(s Selection) ([]string, error) {
+// of those that had drifted. Nothing changes on them. If expect is not empty, it must
+// still be the Stamp of each one's Detail.
+func (f *Fleet) AcceptDrift(s Selection, expect string) ([]string, error) {
 	var names []string
 	err := f.change(func(at *moment) *Refusal {
 		members, refusal := at.members(s)
 		for _, m := range members {
 			if then := m.record.Generation.Entry; then != nil && (then.Disk == "") != m.Diskless() {
 				return refuse(Conflict, "nothing was changed: %s has gone to or from diskless, which only `rackwake reprovision %[1]s` can follow", m.Name)
+			}
+			if expect != "" && expect != m.stamp() {
+				return refuse(Conflict, "nothing was changed, since %s was edited while you were asked; look at its drift again", m.Name)
 			}
 		}
 		for _, m := range members {

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/mac"
 	"github.com/rackwake/rackwake/internal/site"
 )
 
@@ -35,6 +36,13 @@ type Plan struct {
 	// GivesUp names clusters.
 	GivesUp  []string `json:"gives_up"`
 	Warnings []string `json:"warnings"`
+	// MACs say which machines the changes' names stand for, since a name can pass to another.
+	MACs [][]mac.Addr `json:"macs"`
+}
+
+func (p Plan) equal(o Plan) bool {
+	return slices.Equal(p.Changes, o.Changes) && slices.Equal(p.GivesUp, o.GivesUp) &&
+		slices.Equal(p.Warnings, o.Warnings) && slices.EqualFunc(p.MACs, o.MACs, slices.Equal)
 }
 
 // Plan returns what Reprovision would do, or its refusal.
@@ -72,8 +80,8 @@ func (at *moment) plan(o Order) ([]member, Plan, *Refusal) {
 			return nil, Plan{}, refuse(Conflict, "nothing was changed: %s", why)
 		}
 	}
-	if c := o.Confirmed; c != nil && (!slices.Equal(c.Changes, p.Changes) || !slices.Equal(c.GivesUp, p.GivesUp)) {
-		return nil, Plan{}, refuse(Conflict, "nothing was changed, since the site changed while you were asked; run the command again")
+	if o.Confirmed != nil && !o.Confirmed.equal(p.Plan) {
+		return nil, Plan{}, refuse(Conflict, "nothing was changed, since the site changed while you were asked, or its machines did; try again")
 	}
 	return members, p.Plan, nil
 }
@@ -144,7 +152,7 @@ func (p *planner) planMachines() string {
 		if !m.Diskless() {
 			text += ", which wipes " + string(m.Disk)
 		}
-		p.Changes = append(p.Changes, Change{m.Name, m.Disk, text})
+		p.Changes, p.MACs = append(p.Changes, Change{m.Name, m.Disk, text}), append(p.MACs, m.MACs)
 	}
 	return ""
 }

@@ -258,7 +258,7 @@ func TestAnEditDoesNotTakeAMachineOffItsDisk(t *testing.T) {
 	system := install(t, r, "node2", 2, blankDisk)
 	system.join(503)
 	r.Edit(Files{"groups/lab.yaml": Lab + "rejoin_on_boot: true\n"})
-	_, err := r.AcceptDrift(fleet.Selection{})
+	_, err := r.AcceptDrift(fleet.Selection{}, "")
 	Equal(t, "accepting that", fleet.GroundOf(err), fleet.Conflict)
 	Equal(t, "boots", boots(t, r, "node2"), "disk")
 	get(t, r, 410, "/ignition"+node2)

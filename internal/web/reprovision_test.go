@@ -179,10 +179,20 @@ func TestForgottenControllersStillCount(t *testing.T) {
 func TestAControllerThatIsJoiningGetsAWarning(t *testing.T) {
 	r, first := founded(t)
 	first.publish(204, "controller", controlSecret)
+	order := fleet.Order{Selection: fleet.Selection{Names: []string{"node4"}}}
+	unwarned, err := r.Plan(order)
+	OK(t, err)
 	newNode(t, r, "node4", 4).join(200)
-	plan, err := r.Plan(fleet.Order{Selection: fleet.Selection{Names: []string{"node4"}}})
+	plan, err := r.Plan(order)
 	OK(t, err)
 	Contains(t, fmt.Sprint(plan.Warnings), "node4 may be in the etcd of lab")
+
+	order.Confirmed = &unwarned
+	_, err = r.Reprovision(order)
+	Equal(t, "a yes from before the warning", fleet.GroundOf(err), fleet.Conflict)
+	order.Confirmed = &plan
+	_, err = r.Reprovision(order)
+	OK(t, err)
 }
 
 func TestADomainThatIsPassedOn(t *testing.T) {
@@ -227,13 +237,20 @@ func TestARenameFoundsNoSecondCluster(t *testing.T) {
 }
 
 func TestAnEditAfterTheQuestionStopsReprovision(t *testing.T) {
-	r := NewRig(t, Files{"groups/lab.yaml": OnDisks(Lab)})
-	plan, err := r.Plan(fleet.Order{})
-	OK(t, err)
-	r.Edit(Files{"groups/lab.yaml": strings.Replace(OnDisks(Lab), "sda", "sdb", 1)})
-	_, err = r.Reprovision(fleet.Order{Confirmed: &plan})
-	Equal(t, "refusal", fleet.GroundOf(err), fleet.Conflict)
-	newInstaller(t, r, "node2").report(409, usedDisk)
+	for what, edit := range map[string]*strings.Replacer{
+		"another disk":    strings.NewReplacer("sda", "sdb"),
+		"another machine": strings.NewReplacer("00:00:02", "00:00:03", "00:00:03", "00:00:02"),
+	} {
+		r := NewRig(t, Files{"groups/lab.yaml": OnDisks(Lab)})
+		order := fleet.Order{Selection: fleet.Selection{Names: []string{"node2"}}}
+		plan, err := r.Plan(order)
+		OK(t, err)
+		r.Edit(Files{"groups/lab.yaml": edit.Replace(OnDisks(Lab))})
+		order.Confirmed = &plan
+		_, err = r.Reprovision(order)
+		Equal(t, what, fleet.GroundOf(err), fleet.Conflict)
+		newInstaller(t, r, "node2").report(409, usedDisk)
+	}
 }
 
 func TestDrift(t *testing.T) {
@@ -262,7 +279,7 @@ func TestDrift(t *testing.T) {
 		Equal(t, want, row().Problem, fleet.ProblemDrift)
 		Contains(t, row().Message, "config, "+want)
 		Equal(t, "boots", boots(t, r, row().Name), "disk")
-		names, err := r.AcceptDrift(fleet.Selection{})
+		names, err := r.AcceptDrift(fleet.Selection{}, "")
 		OK(t, err)
 		Equal(t, "accepted", len(names), 1)
 		Equal(t, "problem once accepted", row().Problem, "")

@@ -51,8 +51,9 @@ export const undo = action(async ({ name }, selection) => {
   return told(await call("cancel", selection));
 });
 
-export const acceptDrift = action(async ({ name, edits }, selection) => {
+// The stamp of what was shown goes back, so no later edit is accepted with it.
+export const acceptDrift = action(async ({ name, edits, stamp }, selection) => {
   const terms = [el("ul", ...edits.map((edit) => el("li", edit))), el("p.hint", "Nothing changes on the machine.")];
   if (!(await confirm({ question: `Accept the drift of ${name}?`, terms, yes: "Accept it as it is" }))) return;
-  return (await call("accept-drift", selection)) ? "Drift accepted." : "There was no drift to accept.";
+  return (await call("accept-drift", { ...selection, stamp })) ? "Drift accepted." : "There was no drift to accept.";
 });
