@@ -49,7 +49,7 @@ func TestFaults(t *testing.T) {
 		want     string
 	}{
 		"misspelt key":        {[]string{"storage:\n  fils: []\n"}, `^s/1:4: unknown key "fils"; did you mean files\?`},
-		"wrong type":          {[]string{files("{path: /etc/a, mode: rw}")}, `^s/1:5: cannot unmarshal`},
+		"wrong type":          {[]string{files("{path: /etc/a, mode: rw}")}, `^s/1:5: cannot unmarshal !!str into int`},
 		"wrong type, local":   {[]string{"\n\n" + files("{path: /etc/a, contents: {local: x}}", "{path: /etc/b, mode: rw}")}, `^s/1:8: cannot unmarshal`},
 		"warning, local":      {[]string{"\n\n" + files("{path: /etc/a, contents: {local: x}}", "{path: /etc/b, mod: 0644}")}, `^s/1:8: unknown key "mod"`},
 		"local and inline":    {[]string{files("{path: /etc/a, contents: {local: x, inline: y}}")}, `^s/1:5: .*only one of`},

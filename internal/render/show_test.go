@@ -36,6 +36,10 @@ storage:
 		inline("/etc/manifest.yaml", "kind: Secret\ndata:\n  a: SESAME\n") +
 		inline("/etc/large", strings.Repeat("SESAME\n", 20_000)) +
 		inline("/etc/app.yaml", "password: |\n  SESAME\n\n  SESAME\ntokens:\n- SESAME\nport: 80\nkey: SESAME\n") +
+		inline("/etc/pod.yaml", "- name: DB_PASSWORD\n  value: SESAME\n- {name: API_KEY, value: SESAME}\n- name: PORT\n  value: 80\nsecret: !!binary |2 # old\n  SESAME\nend: 1\n") +
+		inline("/etc/app.toml", "password = \"\"\"\nSESAME\n\"\"\"\ntoken='SESAME\nSESAME'\nsecret = <<EOT\nSESAME\nEOT\npsk = \"SESAME\"\nport = 80\n") +
+		inline("/etc/app.xml", "<password>SESAME</password>\n<port>80</port>\n") +
+		inline("/etc/call", "curl -H 'Authorization: Bearer SESAME' x | sort -u -r\ncurl -uu:SESAME x | sort -u -r\ncurl --user=u:SESAME x\n") +
 		inline("/etc/app.json", `{"auth": "SESAME"}`) +
 		inline("/etc/app.conf", "requirepass SESAME\r\nDB_PASS=$SESAME\r\nproxy http://u:SESAME@proxy:3128\r\nops:$6$salt$SESAME:1\r\n") +
 		inline("/usr/local/bin/make-token", "#!/bin/sh\njoin abcdef.sesame0123456789\ncurl -u u:SESAME x\nrun --token \\\n  SESAME\nTOKEN=\"$1\"\n")
@@ -58,6 +62,9 @@ storage:
 		"/etc/fetched":                      "the machine fetches it from files.example.com",
 		"/etc/appended":                     "one\npsk=[secret]\n",
 		"/etc/app.yaml":                     "password: |\n  [secret]\n\n  [secret]\ntokens:\n[secret]\nport: 80\nkey: [secret]\n",
+		"/etc/pod.yaml":                     "- name: DB_PASSWORD\n  value: [secret]\n- {name: API_KEY, value: [secret]\n- name: PORT\n  value: 80\nsecret: [secret]\n  [secret]\nend: 1\n",
+		"/etc/app.toml":                     "password = [secret]\n[secret]\n[secret]\ntoken=[secret]\n[secret]\nsecret = [secret]\n[secret]\n[secret]\npsk = [secret]\nport = 80\n",
+		"/etc/app.xml":                      "<password>[secret]\n<port>80</port>\n",
 		"/etc/app.conf":                     "requirepass [secret]\r\nDB_PASS=[secret]\r\nproxy http://[secret]@proxy:3128\r\nops:[secret]:1\r\n",
 		"/usr/local/bin/make-token":         "#!/bin/sh\njoin [secret]\ncurl -u [secret]\nrun --token [secret]\n  [secret]\nTOKEN=\"$1\"\n",
 		"/etc/systemd/system/agent.service": "[Service]\nEnvironment=API_TOKEN=[secret]\nExecStart=/bin/agent --password [secret]\nRestart=always\n",

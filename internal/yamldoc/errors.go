@@ -12,18 +12,21 @@ import (
 var (
 	linePrefix    = regexp.MustCompile(`line (\d+): (.*)`)
 	unknownAnchor = regexp.MustCompile(`unknown anchor '(.*)' referenced`)
+	// quotedValue may be a password, and errors reach the dashboard and machines' consoles.
+	quotedValue = regexp.MustCompile("(?s)(cannot (?:unmarshal|decode) \\S+) `.*?`( into | as a )")
 )
 
 // Errors turns the error of a YAML decoder, which has lines only in its text,
 // into problems.
 func Errors(file string, err error) problem.List {
 	var problems problem.List
-	for _, match := range linePrefix.FindAllStringSubmatch(err.Error(), -1) {
+	text := quotedValue.ReplaceAllString(err.Error(), "$1$2")
+	for _, match := range linePrefix.FindAllStringSubmatch(text, -1) {
 		line, _ := strconv.Atoi(match[1]) // the pattern admits only digits
 		problems.Errorf(problem.Place{File: file, Line: line}, "%s; %s", match[2], mend(match[2]))
 	}
 	if problems == nil {
-		message := strings.TrimPrefix(err.Error(), "yaml: ")
+		message := strings.TrimPrefix(text, "yaml: ")
 		problems.Errorf(problem.Place{File: file, Line: 1}, "%s; %s", message, mend(message))
 	}
 	return problems
