@@ -2,10 +2,12 @@ package cli
 
 import (
 	"fmt"
+	"io"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/rackwake/rackwake/internal/admin"
 	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/problem"
@@ -62,4 +64,21 @@ func TestPlainWatchPrintsEachChangeOnce(t *testing.T) {
 	Contains(t, lines[0], "moves", "a   [2J b")
 	Contains(t, lines[1], "comes")
 	Equal(t, "the last", lines[2], "goes is no longer listed")
+}
+
+func TestAnOldPictureSaysSo(t *testing.T) {
+	heard := time.Now()
+	p := picture(board{}.picture).asOf(heard)
+	Equal(t, "after 9s", drawn(p, 80, 9, heard.Add(9*time.Second)), drawn(board{}.picture, 80, 9, heard))
+	Contains(t, drawn(p, 80, 9, heard.Add(11*time.Second)), "Not live: no answer from the server for 11s.\n0 of 0 ready")
+}
+
+func TestWaitGivesUpOnAServerThatHangs(t *testing.T) {
+	state := t.TempDir()
+	listener, err := admin.Listen(state)
+	OK(t, err)
+	defer listener.Close()
+	e := &env{server: admin.NewClient(state), stdout: io.Discard}
+	_, _, err = waitCommand{Timeout: duration(time.Millisecond)}.follow(t.Context(), e, time.Millisecond)
+	Contains(t, fmt.Sprint(err), "gave up after 1ms, since the server does not answer")
 }

@@ -43,6 +43,8 @@ type screen struct {
 
 	mu      sync.Mutex
 	picture picture // nil until there is one, and once it has been left behind
+	// heard is when the picture was last known to be true.
+	heard time.Time
 	// frame is what the alternate screen shows, or empty while the other is in use.
 	frame string
 }
@@ -92,8 +94,27 @@ func (s *screen) tend(signals chan os.Signal) {
 func (s *screen) show(p picture) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.picture = p
+	s.picture, s.heard = p, time.Now()
 	s.draw(false)
+}
+
+// renew notes that the picture is still true.
+func (s *screen) renew() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.heard = time.Now()
+}
+
+// asOf heads a picture with a warning once it is old. Its ages go on ticking, so it would look live.
+func (p picture) asOf(heard time.Time) picture {
+	const staleAfter = 10 * time.Second
+	return func(width, height int, now time.Time) []line {
+		if now.Sub(heard) < staleAfter {
+			return p(width, height, now)
+		}
+		warning := line{"Not live: no answer from the server for " + age(now.Sub(heard)) + ".", red}
+		return append([]line{warning}, p(width, max(1, height-1), now)...)
+	}
 }
 
 // close leaves the picture behind, with the cursor below it.
@@ -146,7 +167,7 @@ func (s *screen) lines() []string {
 	}
 	// Erasing after a full line would take its last letter, and the prompt needs a line.
 	width, height = max(1, width-1), max(1, height-1)
-	lines := s.picture(width, height, time.Now())
+	lines := s.picture.asOf(s.heard)(width, height, time.Now())
 	texts := make([]string, min(len(lines), height))
 	for i, l := range lines[:len(texts)] {
 		if texts[i] = runewidth.Truncate(problem.Printable(l.text), width, "..."); s.color && l.style != "" {

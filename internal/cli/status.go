@@ -39,7 +39,7 @@ func (c statusCommand) Run(ctx context.Context, e *env) error {
 		return c.strangers(ctx, e, live)
 	}
 	var before *fleet.Status
-	return watch(ctx, e, c.Watch, admin.Status, c.Machines.selection(), func(status fleet.Status) error {
+	return watch(ctx, e, live, c.Watch, admin.Status, c.Machines.selection(), func(status fleet.Status) error {
 		defer func() { before = &status }()
 		if c.JSON {
 			e.report(status.Errors)
@@ -56,10 +56,14 @@ func (c statusCommand) Run(ctx context.Context, e *env) error {
 	})
 }
 
-// watch shows the answer to a call, and if again is true, each change of it.
-func watch[In, Out any](ctx context.Context, e *env, again bool, call admin.Call[In, Out], in In, show func(Out) error) error {
+// watch shows the answer to a call, and if again is true, each change of it. live is
+// the screen that show draws on, if any.
+func watch[In, Out any](ctx context.Context, e *env, live *screen, again bool, call admin.Call[In, Out], in In, show func(Out) error) error {
 	for shown := (*Out)(nil); ; time.Sleep(pollInterval) {
 		out, err := call.Do(ctx, e.server, in)
+		if err == nil && live != nil {
+			live.renew()
+		}
 		if err == nil && !reflect.DeepEqual(&out, shown) {
 			shown, err = &out, show(out)
 		}

@@ -15,7 +15,7 @@ import (
 
 func (c statusCommand) strangers(ctx context.Context, e *env, live *screen) error {
 	var said map[fleet.Stranger]bool
-	return watch(ctx, e, c.Watch, admin.Strangers, struct{}{}, func(strangers []fleet.Stranger) error {
+	return watch(ctx, e, live, c.Watch, admin.Strangers, struct{}{}, func(strangers []fleet.Stranger) error {
 		switch {
 		case c.JSON:
 			return json.NewEncoder(e.stdout).Encode(strangers)

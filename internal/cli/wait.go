@@ -15,6 +15,9 @@ import (
 // startupGrace is how long wait gives a server that was started just before it.
 const startupGrace = 5 * time.Second
 
+// lastAnswer is the least that a call gets, however near the timeout is.
+const lastAnswer = 30 * time.Second
+
 type waitCommand struct {
 	Machines machines `embed:""`
 	Timeout  duration `default:"20m" help:"When to give up."`
@@ -22,7 +25,7 @@ type waitCommand struct {
 }
 
 func (c waitCommand) Run(ctx context.Context, e *env) error {
-	status, why, err := c.follow(ctx, e)
+	status, why, err := c.follow(ctx, e, lastAnswer)
 	switch {
 	case err != nil:
 		return err
@@ -35,7 +38,7 @@ func (c waitCommand) Run(ctx context.Context, e *env) error {
 
 // follow shows the machines' progress. It returns their last status, and why it gave up
 // if it did.
-func (c waitCommand) follow(ctx context.Context, e *env) (last fleet.Status, why string, err error) {
+func (c waitCommand) follow(ctx context.Context, e *env, patience time.Duration) (last fleet.Status, why string, err error) {
 	start, timeout := time.Now(), time.Duration(c.Timeout)
 	said, live := map[string]string{}, openScreen(e.stdout)
 	if live != nil {
@@ -47,7 +50,12 @@ func (c waitCommand) follow(ctx context.Context, e *env) (last fleet.Status, why
 		}()
 	}
 	for {
-		status, err := admin.Status.Do(ctx, e.server, c.Machines.selection())
+		call, cancel := context.WithTimeout(ctx, max(timeout-time.Since(start), patience))
+		status, err := admin.Status.Do(call, e.server, c.Machines.selection())
+		hung := err != nil && call.Err() != nil && ctx.Err() == nil
+		if cancel(); hung {
+			return last, "", fmt.Errorf("gave up after %s, since the server does not answer; see its log", timeout)
+		}
 		waited := time.Since(start)
 		// Once the server has answered, its restart is waited out.
 		down := errors.Is(err, admin.ErrNoServer) || errors.Is(err, admin.ErrUnreachable)
