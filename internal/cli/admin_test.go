@@ -45,6 +45,7 @@ func TestAdminListenerOnLoopback(t *testing.T) {
 	Contains(t, far.run(2, "dashboard"+flags), "on the server")
 	Contains(t, far.run(2, "doctor"+flags), "on the server")
 	Contains(t, far.run(2, "restore"+flags), "on the server")
+	Contains(t, far.run(1, "render node2"+flags), "render works on this host's files")
 
 	for _, path := range []string{"/", "/v1/status", "/app.js", "/state/admin-token", "/assets/../state/admin-token"} {
 		if body := s.get(path); strings.Contains(body, token) || strings.Contains(body, "node1") || strings.Contains(body, "import ") || strings.Contains(body, "<dialog") {

@@ -1,6 +1,12 @@
 package cli
 
-import "github.com/rackwake/rackwake/internal/admin"
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/rackwake/rackwake/internal/admin"
+)
 
 // remoteOptions are the flags that send commands to an admin listener.
 type remoteOptions struct {
@@ -14,4 +20,11 @@ func (o remoteOptions) client(state string) admin.Client {
 		return admin.NewClient(state)
 	}
 	return admin.NewRemoteClient(admin.Remote{URL: o.AdminURL, TokenFile: o.AdminTokenFile, CAFile: o.AdminCAFile})
+}
+
+// noteLocal keeps what a command makes of this host's files from passing for the server's.
+func (o remoteOptions) noteLocal(notes io.Writer, command, site string) {
+	if o.AdminURL != "" && slices.Contains([]string{"check", "export", "fetch", "render"}, command) {
+		fmt.Fprintf(notes, "rackwake: %s works on this host's files (--data-path %s), not on those at --admin-url\n", command, site)
+	}
 }

@@ -114,6 +114,7 @@ func (c *commands) env(command string, stdin *os.File, stdout, stderr io.Writer)
 			return nil, fmt.Errorf("%s belongs to the service, which could not read what root leaves there; run `systemctl start rackwake`, or name another --state-path", dirs.State)
 		}
 	}
+	c.Remote.noteLocal(stderr, command, dirs.Data)
 	if sameFolder(dirs.Data, s.Data) {
 		letOthersRead()
 	}
