@@ -118,7 +118,7 @@ func TestWatchOfUnknownMachines(t *testing.T) {
 	live, plain := onTerminal(t, cmd, 100, 24), start(t, o.command("status --unknown --watch"))
 	plain.says("No unlisted machine")
 	s.get("/ipxe?mac=52-54-00-00-00-08")
-	plain.says(`00:08 .* HTTP  - \{name: `)
+	plain.says(`00:08 .* \d+s +-  - \{name: `)
 	s.get("/ipxe?mac=52-54-00-00-00-08")
 	s.get("/ipxe?mac=52-54-00-00-00-09")
 	plain.says(`00:09 .*\n`)
