@@ -25,7 +25,7 @@ contents:
   - {dst: /usr/share/doc/rackwake, type: dir}
   - {dst: /usr/share/doc/rackwake/docs, type: dir}
   - {src: README.md, dst: /usr/share/doc/rackwake/README.md, file_info: {mode: 0644}}
-  - {src: docs/*.md, dst: /usr/share/doc/rackwake/docs/, file_info: {mode: 0644}}
+  - {src: docs/*, dst: /usr/share/doc/rackwake/docs/, file_info: {mode: 0644}}
   - {src: LICENSE, dst: /usr/share/doc/rackwake/copyright, packager: deb, file_info: {mode: 0644}}
   - {src: LICENSE, dst: /usr/share/doc/rackwake/LICENSE, type: license, packager: rpm, file_info: {mode: 0644}}
 

@@ -41,7 +41,7 @@ var machineKeys = keys[entry]{
 				}
 			}
 		}},
-	"ip": {scalar, "A fixed IPv4 address, when Rackwake is the DHCP server.",
+	"ip": {scalar, "Its fixed IPv4 address: what DHCP gives it, or its reservation on your own server.",
 		func(e entry, f field) {
 			if e.IP = one(e.decoder, f, parseIP); e.IP.IsValid() {
 				e.claim("ip", e.IP.String(), f.value)
