@@ -20,6 +20,8 @@ type AdmitRequest struct {
 type Access struct {
 	URL   string `json:"url"`
 	Token string `json:"token"`
+	// MetricsToken opens only /metrics.
+	MetricsToken string `json:"metrics_token"`
 	// CA is the site's, as PEM.
 	CA string `json:"ca"`
 }
@@ -38,7 +40,7 @@ func SocketHandler(f *fleet.Fleet, g *Gate) http.Handler {
 			}
 			f.Log.Info("admin token rotated")
 		}
-		return Access{g.url, g.token.get(), string(f.Keys.CA())}, nil
+		return Access{g.url, g.token.get(), g.token.forMetrics(), string(f.Keys.CA())}, nil
 	})
 	return a
 }

@@ -35,6 +35,6 @@ func (g *Gate) Handler() http.Handler {
 	// A route that needs the token goes here.
 	routes.Handle("POST /v1/", g.withToken(calls))
 	routes.Handle("POST "+string(Overview), g.withToken(compressed(calls)))
-	routes.Handle("GET /metrics", g.withToken(g.fleet.Meter.Handler()))
+	routes.Handle("GET /metrics", g.withToken(g.fleet.Meter.Handler(), g.token.forMetrics))
 	return g.guard(routes)
 }

@@ -45,11 +45,16 @@ func (d *door) open() {
 // admit asks the socket for the token.
 func (d *door) admit(body string) string {
 	d.t.Helper()
+	return d.access(body).Token
+}
+
+func (d *door) access(body string) admin.Access {
+	d.t.Helper()
 	reply := httptest.NewRecorder()
 	admin.SocketHandler(d.Fleet, d.gate).ServeHTTP(reply, httptest.NewRequest("POST", string(admin.Admit), strings.NewReader(body)))
 	var access admin.Access
 	OK(d.t, json.Unmarshal(reply.Body.Bytes(), &access))
-	return access.Token
+	return access
 }
 
 // ask sends a request with the token. The headers, as names and values, may replace that.
@@ -120,6 +125,12 @@ func TestMetricsNeedTheToken(t *testing.T) {
 	d := newDoor(t)
 	Contains(t, d.ask("GET /metrics", nil).Body.String(), `rackwake_machines{cluster="lab",role="worker",state="armed"} 2`)
 	Equal(t, "without it", d.ask("GET /metrics", nil, "Authorization", "").Code, 401)
+
+	lesser := d.access("{}").MetricsToken
+	Equal(t, "with their own token", d.ask("GET /metrics", nil, "Authorization", "Bearer "+lesser).Code, 200)
+	Equal(t, "that token opens the API", d.opensTo(lesser), false)
+	d.admit(`{"rotate": true}`)
+	Equal(t, "that token after a rotation", d.ask("GET /metrics", nil, "Authorization", "Bearer "+lesser).Code, 401)
 }
 
 func TestBodiesAreBounded(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"net/netip"
 	"net/url"
+	"slices"
 	"strings"
 )
 
@@ -52,10 +53,12 @@ func (g *Gate) goesBy(host string) bool {
 }
 
 // withToken takes the token only from a header, which no browser adds by itself.
-func (g *Gate) withToken(next http.Handler) http.Handler {
+// A route may accept lesser tokens too.
+func (g *Gate) withToken(next http.Handler, lesser ...func() string) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		scheme, shown, _ := strings.Cut(r.Header.Get("Authorization"), " ")
-		if !strings.EqualFold(scheme, "Bearer") || !g.token.is(shown) {
+		opens := func(token func() string) bool { return same(token(), shown) }
+		if !strings.EqualFold(scheme, "Bearer") || !opens(g.token.get) && !slices.ContainsFunc(lesser, opens) {
 			w.Header().Set("WWW-Authenticate", `Bearer realm="rackwake"`)
 			http.Error(w, "the admin token is missing or wrong; `rackwake dashboard --token` on the server prints it", http.StatusUnauthorized)
 			return

@@ -1,9 +1,11 @@
 package admin
 
 import (
+	"crypto/hmac"
 	"crypto/rand"
 	"crypto/sha256"
 	"crypto/subtle"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -22,7 +24,7 @@ const tokenName = "admin-token"
 // tokenShape is long enough not to be guessed, and needs no escaping in a header or a link.
 var tokenShape = regexp.MustCompile(`^[\w.~+/=-]{26,256}$`)
 
-// A token is the listener's one credential, and the file that keeps it.
+// A token is the listener's credential, and the file that keeps it.
 type token struct {
 	path  string
 	mu    sync.RWMutex
@@ -71,8 +73,16 @@ func (t *token) get() string {
 	return t.value
 }
 
-// is compares hashes, so that the time it takes does not even tell the length.
-func (t *token) is(shown string) bool {
-	want, got := sha256.Sum256([]byte(t.get())), sha256.Sum256([]byte(shown))
+// forMetrics returns a token that opens only /metrics. It changes with this one, which
+// cannot be told from it.
+func (t *token) forMetrics() string {
+	sum := hmac.New(sha256.New, []byte(t.get()))
+	sum.Write([]byte("metrics"))
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+// same compares hashes, so that the time it takes does not even tell the length.
+func same(token, shown string) bool {
+	want, got := sha256.Sum256([]byte(token)), sha256.Sum256([]byte(shown))
 	return subtle.ConstantTimeCompare(want[:], got[:]) == 1
 }

@@ -8,9 +8,10 @@ import (
 )
 
 type dashboardCommand struct {
-	Token  bool `xor:"what" help:"Print only the admin token."`
-	CA     bool `name:"ca" xor:"what,ca" help:"Print the site's CA, for --admin-ca-file or a browser."`
-	Rotate bool `xor:"ca" help:"Make a new token first, which signs everyone out."`
+	Token        bool `xor:"what" help:"Print only the admin token."`
+	MetricsToken bool `xor:"what" help:"Print a token that opens only /metrics."`
+	CA           bool `name:"ca" xor:"what,ca" help:"Print the site's CA, for --admin-ca-file or a browser."`
+	Rotate       bool `xor:"ca" help:"Make a new token first, which signs everyone out."`
 }
 
 func (c dashboardCommand) Run(ctx context.Context, e *env) error {
@@ -22,6 +23,8 @@ func (c dashboardCommand) Run(ctx context.Context, e *env) error {
 	case err != nil:
 	case c.Token:
 		_, err = fmt.Fprintln(e.stdout, access.Token)
+	case c.MetricsToken:
+		_, err = fmt.Fprintln(e.stdout, access.MetricsToken)
 	case c.CA:
 		_, err = fmt.Fprint(e.stdout, access.CA)
 	default:

@@ -85,7 +85,7 @@ func TestLabFails(t *testing.T) {
 		want          []string
 	}{
 		"with its machine": {"loader: missing.efi\n", testTimeout.String(), []string{"--- solo\n", "Start PXE", "rackwake: waiting for the machines: solo: boot: ", "/assets/loaders"}},
-		"with a timeout":   {"", "1s", []string{"--- solo\n", "gave up after 1s"}},
+		"with a timeout":   {"", "5s", []string{"--- solo\n", "gave up after 5s"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			h := newLabHost(t, Site(t, Files{"groups/solo.yaml": solo + tt.keys}).Data)

@@ -86,8 +86,11 @@ func (u *uplink) connect(ctx context.Context, l *Lab, subnets []Subnet, relay ne
 	go func() {
 		for {
 			inside, err := streams.AcceptTCP()
-			if err != nil {
+			if errors.Is(err, net.ErrClosed) {
 				return
+			} else if err != nil {
+				time.Sleep(pollInterval) // out of files, say, until a connection ends
+				continue
 			}
 			go u.carry(ctx, inside, subnets)
 		}

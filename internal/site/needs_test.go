@@ -2,6 +2,7 @@ package site_test
 
 import (
 	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -41,6 +42,19 @@ func TestProfileSettlesTheVersion(t *testing.T) {
 		s := site.Load(Site(t, Files{"groups/lab.yaml": withProfile(c[0], "kubernetes_version: "+c[1]+"\n")}))
 		Contains(t, fmt.Sprint(s.Problems), c[2])
 		Equal(t, c[1]+" has downloads", len(s.Downloads()) > 0, strings.HasSuffix(c[2], "/") || c[1] == "")
+	}
+}
+
+func TestANewSitesGitIgnoresEveryDownload(t *testing.T) {
+	ignored, err := os.ReadFile("starter/gitignore")
+	OK(t, err)
+	for _, profile := range []string{"kubeadm", "k3s"} {
+		downloads := site.Load(Site(t, Files{"groups/lab.yaml": withProfile(profile, "")})).Downloads()
+		Equal(t, profile+" has downloads", len(downloads) > 0, true)
+		for _, d := range downloads {
+			folder, _, _ := strings.Cut(d.Path, "/")
+			Contains(t, string(ignored), "\n/assets/"+folder+"/\n")
+		}
 	}
 }
 
