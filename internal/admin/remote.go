@@ -34,9 +34,14 @@ type Remote struct {
 func NewRemoteClient(r Remote) Client {
 	l, err := r.open()
 	if err != nil {
-		return Client{remote: &link{broken: err}}
+		return Client{remote: &link{base: r.URL, broken: err}}
 	}
 	return Client{remote: l}
+}
+
+// URL returns that of a remote client's listener.
+func (c Client) URL() string {
+	return c.remote.base
 }
 
 // A link is a Remote with its files read.

@@ -40,6 +40,7 @@ func TestAdminListenerOnLoopback(t *testing.T) {
 	Equal(t, "link", o.run(0, "dashboard"), url+"/#token="+token+"\n")
 	far, flags := o.elsewhere(url)
 	Contains(t, far.run(0, "status"+flags), "node3")
+	Contains(t, far.run(1, "forget node2"+flags), "for the server at "+url+"? ")
 	Contains(t, far.run(0, "reprovision node2 --yes"+flags), "node2: armed")
 	Contains(t, far.run(1, "status nod2"+flags), "did you mean node2")
 	Contains(t, far.run(2, "dashboard"+flags), "on the server")

@@ -20,6 +20,9 @@ func (c consent) ask(e *env, question string) error {
 	if c.Yes {
 		return nil
 	}
+	if e.server.IsRemote() { // a variable may have chosen it long ago
+		question += ", for the server at " + e.server.URL()
+	}
 	fmt.Fprintf(e.stderr, "%s? [y/N] ", problem.Printable(question))
 	line, err := bufio.NewReader(e.stdin).ReadString('\n')
 	if err != nil {

@@ -48,7 +48,8 @@ export function refreshMachine(rows, serverTime) {
   now = serverTime;
   if (!open) return;
   const row = JSON.stringify(rows.find((r) => r.name === open.name));
-  if (row !== open.row || ++open.polls % EVERY === 0) load(open);
+  // A slow answer is waited for, or each would be overtaken by the next question.
+  if (row !== open.row || (++open.polls % EVERY === 0 && !open.loading)) load(open);
   else if (open.detail) drawWaterfall(open.detail, now);
   open.row = row;
 }
@@ -56,6 +57,7 @@ export function refreshMachine(rows, serverTime) {
 async function load(machine) {
   const mine = ++machine.asked;
   const current = () => machine === open && mine === machine.asked;
+  machine.loading = true;
   try {
     const detail = await call("detail", machine.name);
     if (!current()) return;
@@ -73,6 +75,8 @@ async function load(machine) {
     $("#detail").hidden = true;
     $("#gone").hidden = false;
     setText($("#gone"), error instanceof Refusal ? error.message : "The server did not answer for this machine. Trying again.");
+  } finally {
+    if (current()) machine.loading = false;
   }
 }
 
