@@ -68,7 +68,7 @@ func TestBootFromAClone(t *testing.T) {
 	OK(t, os.WriteFile(config, []byte("[safe]\ndirectory = *\n"), 0o600))
 	t.Setenv("GIT_CONFIG_GLOBAL", config)
 	run(t, "git", "clone", "file://"+origin, clone)
-	t.Setenv("GOFLAGS", "") // which may turn off the version
+	t.Setenv("GOFLAGS", "-buildvcs=auto") // the default, which a host may have turned off
 	run(t, "make", "-C", clone, "build")
 
 	command := func(line string) *exec.Cmd {

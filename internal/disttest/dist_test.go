@@ -59,7 +59,7 @@ func TestRPM(t *testing.T) {
 		Contains(t, h.sh(query+"--recommends"), "ipxe-bootimgs-x86")
 		Contains(t, h.sh(query+"--dump"), h.sh("sha256sum /mnt/rackwake-linux-"+goarch+" | cut -c-64"))
 	}
-	const rpm = "rpm --force-debian --nodeps "
+	const rpm = "rpm --nodeps "
 	h.installs(rpm + "--install /mnt/*.x86_64.rpm")
 	h.serves()
 	h.upgrades(rpm + "--reinstall /mnt/*.x86_64.rpm")
