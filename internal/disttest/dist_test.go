@@ -20,7 +20,7 @@ func TestChecksums(t *testing.T) {
 	sums.Dir = input(t, "RACKWAKE_TEST_DIST")
 	checked := output(t, sums)
 	for _, pattern := range []string{
-		"*-linux-amd64", "*-linux-arm64", "*-darwin-arm64", "*-windows-amd64.exe",
+		"*-linux-amd64", "*-linux-arm64", "*-darwin-amd64", "*-darwin-arm64", "*-windows-amd64.exe",
 		"*_amd64.deb", "*_arm64.deb", "*.x86_64.rpm", "*.aarch64.rpm",
 	} {
 		Contains(t, checked, filepath.Base(built(t, pattern))+": OK")
@@ -28,7 +28,7 @@ func TestChecksums(t *testing.T) {
 }
 
 func TestBinariesAreForTheirSystems(t *testing.T) {
-	for _, target := range []string{"linux-amd64", "linux-arm64", "darwin-arm64", "windows-amd64"} {
+	for _, target := range []string{"linux-amd64", "linux-arm64", "darwin-amd64", "darwin-arm64", "windows-amd64"} {
 		binary := built(t, "rackwake-"+target+"*")
 		build, err := buildinfo.ReadFile(binary)
 		OK(t, err)
