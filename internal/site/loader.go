@@ -117,6 +117,7 @@ func (l *Loader) Load() *Snapshot {
 	l.assets = newInputs(l.dirs.Assets, "")
 	s.checkAssets(l.dirs, l.assets)
 	s.checkAddresses()
+	s.checkGateways()
 	s.checkBMCs(l.dirs)
 	s.Problems = s.Problems.Sorted()
 	return s

@@ -45,6 +45,17 @@ func TestProfileSettlesTheVersion(t *testing.T) {
 	}
 }
 
+func TestKubernetesNeedsAGateway(t *testing.T) {
+	const pool = ", range: 10.0.0.5-10.0.0.9"
+	for _, c := range []struct {
+		profile, keys string
+		warned        bool
+	}{{"kubeadm", pool, true}, {"kubeadm", pool + ", gateway: 10.0.0.1", false}, {"kubeadm", "", false}, {"plain", pool, false}} {
+		s := site.Load(Site(t, Files{"groups/lab.yaml": withProfile(c.profile, ""), "network.yaml": "subnets: [{cidr: 10.0.0.0/24" + c.keys + "}]"}))
+		Equal(t, c.profile+c.keys, strings.Contains(fmt.Sprint(s.Problems), "10.0.0.0/24 has no gateway"), c.warned)
+	}
+}
+
 func TestANewSitesGitIgnoresEveryDownload(t *testing.T) {
 	ignored, err := os.ReadFile("starter/gitignore")
 	OK(t, err)

@@ -151,6 +151,18 @@ func parseRange(s string) (Range, error) {
 	return Range{first, last}, nil
 }
 
+// checkGateways warns of a pool on which Nodes would be Ready, and no pod would start.
+func (s *Snapshot) checkGateways() {
+	if !slices.ContainsFunc(s.Clusters, func(c *Cluster) bool { return c.kubernetes }) {
+		return
+	}
+	for _, subnet := range s.Subnets {
+		if subnet.Pool.First.IsValid() && !subnet.Gateway.IsValid() {
+			s.Problems.Warnf(subnet.at, "%s has no gateway, and a Node without a default route reaches no Service; add one, even if it is only this server", subnet.CIDR)
+		}
+	}
+}
+
 // checkAddresses warns of fixed addresses that DHCP could not give out.
 func (s *Snapshot) checkAddresses() {
 	for _, m := range s.Machines {
