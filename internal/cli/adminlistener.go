@@ -55,7 +55,7 @@ func (o adminOptions) listen(ctx context.Context, dirs site.Dirs) (adminListener
 	if l.own, err = o.certificate(dirs); err != nil {
 		return l, err
 	}
-	if l.Listener, err = listenTCP(ctx, "--admin-address", at.String()); err != nil {
+	if l.Listener, err = listenTCP(ctx, net.ListenConfig{}, "--admin-address", at.String()); err != nil {
 		return l, err
 	}
 	// What was bound decides, not what a name seems to mean.

@@ -20,6 +20,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/pxe"
 	"github.com/rackwake/rackwake/internal/site"
 	"github.com/rackwake/rackwake/internal/web"
 )
@@ -139,7 +140,7 @@ func (c matchboxCommand) Run(ctx context.Context, e *env) error {
 }
 
 func (m matchboxFlags) serve(ctx context.Context, f *fleet.Fleet) error {
-	listener, err := listenTCP(ctx, "-address", m.address)
+	listener, err := listenTCP(ctx, pxe.ListenConfig(), "-address", m.address)
 	if err != nil {
 		return err
 	}

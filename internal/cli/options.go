@@ -41,7 +41,7 @@ func (o matchboxOptions) listenRPC(ctx context.Context, f *fleet.Fleet) (r rpcLi
 		return r, nil
 	}
 	if r.server, err = matchbox.NewServer(f, o.CertFile, o.KeyFile, o.CAFile); err == nil {
-		r.listener, err = listenTCP(ctx, "--rpc-address", o.RPCAddress)
+		r.listener, err = listenTCP(ctx, net.ListenConfig{}, "--rpc-address", o.RPCAddress)
 	}
 	return r, err
 }

@@ -147,7 +147,7 @@ type listeners map[hostPort]net.Listener
 
 func (l listeners) add(ctx context.Context, flag string, h *hostPort) error {
 	if l[*h] == nil {
-		listener, err := listenTCP(ctx, flag, h.String())
+		listener, err := listenTCP(ctx, pxe.ListenConfig(), flag, h.String())
 		if err != nil {
 			return err
 		}
@@ -157,8 +157,8 @@ func (l listeners) add(ctx context.Context, flag string, h *hostPort) error {
 	return nil
 }
 
-func listenTCP(ctx context.Context, flag, address string) (net.Listener, error) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+func listenTCP(ctx context.Context, config net.ListenConfig, flag, address string) (net.Listener, error) {
+	listener, err := config.Listen(ctx, "tcp", address)
 	if errors.Is(err, os.ErrPermission) {
 		return nil, fmt.Errorf("%w; run as root, grant cap_net_bind_service with setcap, or choose a port above 1023 with %s", err, flag)
 	} else if err != nil {

@@ -17,6 +17,13 @@ import (
 // LoadersPath is where the HTTP listener has the loaders, for UEFI HTTP boot.
 const LoadersPath = "/loaders/"
 
+// ListenConfig is for a TCP listener that loaders download from.
+func ListenConfig() net.ListenConfig {
+	config := net.ListenConfig{Control: resendSoon}
+	config.SetMultipathTCP(false) // such a socket does not take resendSoon's options
+	return config
+}
+
 // WithLoaders serves LoadersPath, and leaves all other requests to next.
 func WithLoaders(f *fleet.Fleet, next http.Handler) http.Handler {
 	served := files{f, NewLoaders(f.Dirs.Assets)}
