@@ -46,14 +46,14 @@ func TestLabRunsACommandAndIsKept(t *testing.T) {
 	t.Parallel()
 	dirs := Site(t, Files{
 		"groups/solo.yaml": soloHeader + `approve: all
-controller_snippets: [../shared/publish.bu]
+controller_snippets: [../common/publish.bu]
 controllers: [{name: solo, mac: ["52:54:00:00:00:01", "52:54:00:00:00:02"], domain: solo.example.com, ip: 192.168.40.5}]
 `,
 		"groups/other.yaml": Workers(1),
 		"groups/role.bu":    Butane,
 		"network.yaml":      "subnets: [{cidr: 192.168.40.0/26, gateway: 192.168.40.62}]\n",
-		"shared/publish.bu": publishKubeconfig,
-		"shared/admin.yaml": adminKubeconfig,
+		"common/publish.bu": publishKubeconfig,
+		"common/admin.yaml": adminKubeconfig,
 	})
 	h := newLabHost(t, dirs.Data)
 	OK(t, os.CopyFS(filepath.Join(dirs.Assets, "fedora-coreos", osVersion, "x86_64"), os.DirFS(h.guest)))

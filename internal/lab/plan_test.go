@@ -107,18 +107,18 @@ func TestSubnetsFollowTheSite(t *testing.T) {
 
 func TestTheCopyHoldsWhatTheClusterReads(t *testing.T) {
 	o := options(t, testkit.Files{
-		"groups/a.yaml":     oneMachine("") + "controller_snippets: [../shared/motd.bu]\n",
+		"groups/a.yaml":     oneMachine("") + "controller_snippets: [../common/motd.bu]\n",
 		"groups/other.yaml": testkit.Lab,
-		"shared/motd.bu":    testkit.Butane + "storage: {files: [{path: /etc/motd, contents: {local: text/motd}}]}\n",
-		"shared/text/motd":  "hello",
-		"shared/unused":     "",
+		"common/motd.bu":    testkit.Butane + "storage: {files: [{path: /etc/motd, contents: {local: text/motd}}]}\n",
+		"common/text/motd":  "hello",
+		"common/unused":     "",
 		"state/keys.json":   "",
 	})
 	for _, target := range []string{"a", "a.yaml", "groups/a.yaml", filepath.Join(o.Dirs.Data, "groups/a.yaml")} {
 		o.Target = target
 		staged := t.TempDir() + "/site"
 		testkit.OK(t, planOf(t, o).stageSite(staged))
-		testkit.Equal(t, target, filesIn(t, staged), "groups/a.yaml network.yaml shared/motd.bu shared/text/motd")
+		testkit.Equal(t, target, filesIn(t, staged), "common/motd.bu common/text/motd groups/a.yaml network.yaml")
 	}
 	testkit.Equal(t, "the real state", filesIn(t, o.Dirs.State), "keys.json")
 }

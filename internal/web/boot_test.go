@@ -128,7 +128,11 @@ type discard struct {
 
 func (d *discard) Header() http.Header         { return d.header }
 func (d *discard) Write(p []byte) (int, error) { return len(p), nil }
-func (d *discard) WriteHeader(status int)      { d.status = status }
+func (d *discard) WriteHeader(status int) {
+	if status != http.StatusOK {
+		d.status = status
+	}
+}
 
 // BenchmarkRequest spreads warm requests over all machines of a site. The figure to
 // read is the ratio between a route's two sizes.
