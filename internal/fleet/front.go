@@ -1,6 +1,10 @@
 package fleet
 
-import "net/netip"
+import (
+	"net"
+	"net/http"
+	"net/netip"
+)
 
 // A Front is the bases by which machines reach the HTTP and the TLS listener.
 type Front struct {
@@ -11,6 +15,13 @@ type Front struct {
 type Peer struct {
 	// Addr is the machine's, and Via the server's own that it asked.
 	Addr, Via netip.Addr
+}
+
+// PeerOf returns the ends of an HTTP request, which are zero if it is not on IP.
+func PeerOf(r *http.Request) Peer {
+	from, _ := netip.ParseAddrPort(r.RemoteAddr)
+	own, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
+	return Peer{Addr: from.Addr().Unmap(), Via: own.AddrPort().Addr().Unmap()}
 }
 
 // FrontAt returns the URLs for machines that reach the server at one of its addresses.

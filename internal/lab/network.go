@@ -46,12 +46,18 @@ func bridgeName(n int) string { return fmt.Sprint("br", n) }
 
 // addBridge adds a network on which the server has an address.
 func (l *Lab) addBridge(ctx context.Context, n int, server netip.Prefix) error {
+	if err := l.addBareBridge(ctx, n); err != nil {
+		return err
+	}
+	return l.net.ip(ctx, "address add "+server.String()+" dev "+bridgeName(n))
+}
+
+func (l *Lab) addBareBridge(ctx context.Context, n int) error {
 	name := bridgeName(n)
 	err := l.net.ip(ctx,
 		// Left to itself a bridge takes its lowest port's MAC, so a new machine
 		// could change it under the others' ARP caches.
 		fmt.Sprintf("link add %s address 02:00:00:77:%02x:01 type bridge", name, n),
-		"address add "+server.String()+" dev "+name,
 		"link set "+name+" up",
 	)
 	if err != nil {
@@ -60,9 +66,9 @@ func (l *Lab) addBridge(ctx context.Context, n int, server netip.Prefix) error {
 	return l.answerSolicitations(name)
 }
 
-// forward makes the server's host a router. It then also says at once where there is no way.
-func (l *Lab) forward() error {
-	return l.net.do(func() error { return os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0) })
+// forward makes a namespace a router. It then also says at once where there is no way.
+func (ns *namespace) forward() error {
+	return ns.do(func() error { return os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0) })
 }
 
 // DialContext connects from inside the lab. The address must be numeric.

@@ -3,7 +3,6 @@ package lab
 import (
 	"context"
 	"fmt"
-	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -23,13 +22,9 @@ const relayAddress = "10.77.0.3"
 
 func (l *Lab) addSegment(ctx context.Context, relayed bool) (*Segment, error) {
 	n := len(l.segments) + 1
-	s := &Segment{Net: fmt.Sprintf("10.77.%d.", n), bridge: fmt.Sprintf("br%d", n), relayed: relayed}
+	s := &Segment{Net: fmt.Sprintf("10.77.%d.", n), bridge: bridgeName(n), relayed: relayed}
 	l.segments = append(l.segments, s)
-	err := l.net.ip(ctx, fmt.Sprintf("link add %s address 02:00:00:77:%02x:01 type bridge", s.bridge, n), "link set "+s.bridge+" up")
-	if err != nil {
-		return nil, err
-	}
-	return s, l.answerSolicitations(s.bridge)
+	return s, l.addBareBridge(ctx, n)
 }
 
 // AddSegment gives the server one more interface. Nothing routes between the two.
@@ -66,7 +61,7 @@ func (l *Lab) AddRelayedSegment(ctx context.Context, mtu int) (*Segment, error) 
 		err = router.ns.ip(ctx, "address add "+gateway+prefixLength+" dev eth1", "link set eth1 up mtu "+strconv.Itoa(mtu))
 	}
 	if err == nil {
-		err = router.ns.do(func() error { return os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0) })
+		err = router.ns.forward()
 	}
 	if err == nil {
 		err = router.ns.nft(ctx, `table ip whole { chain through { type filter hook forward priority 0; ip frag-off & 0x3fff != 0 drop; }; }`)

@@ -83,7 +83,7 @@ func (u *up) buildNetwork(life context.Context) error {
 			return err
 		}
 	}
-	if err := u.lab.forward(); err != nil && len(p.Subnets) > 1 {
+	if err := u.lab.net.forward(); err != nil && len(p.Subnets) > 1 {
 		return fmt.Errorf("routing between the subnets: %w; in a container, make /proc/sys writable", err)
 	}
 	desk, err := u.lab.addDesk(life, netip.PrefixFrom(p.Desk, first.CIDR.Bits()), first.Server)

@@ -58,7 +58,7 @@ func TestUplink(t *testing.T) {
 	subnets := []Subnet{{CIDR: netip.MustParsePrefix(subnet), Server: l.address}}
 	host, err := l.addDesk(t.Context(), netip.MustParsePrefix("10.77.0.254/24"), l.address)
 	testkit.OK(t, err)
-	testkit.OK(t, l.forward())
+	testkit.OK(t, l.net.forward())
 	get := func(where string) (string, error) {
 		network, err := os.Open(fmt.Sprintf("/proc/self/task/%d/ns/net", host.ns.threadID))
 		testkit.OK(t, err)

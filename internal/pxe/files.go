@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"io"
 	"io/fs"
-	"net/netip"
 	"path"
 	"strings"
 
@@ -80,7 +79,3 @@ type textFile struct{ *bytes.Reader }
 func text(content []byte) textFile { return textFile{bytes.NewReader(content)} }
 
 func (textFile) Close() error { return nil }
-
-func peerOf(machine, own netip.AddrPort) fleet.Peer {
-	return fleet.Peer{Addr: machine.Addr().Unmap(), Via: own.Addr().Unmap()}
-}

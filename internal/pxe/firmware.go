@@ -44,6 +44,11 @@ var Firmwares = []*Firmware{
 	{Name: "arm64 UEFI HTTP", Arch: site.ARM64, Codes: []iana.Arch{19}, HTTP: true, thin: "snponly-arm64.efi", full: "ipxe-arm64.efi", packages: armPackages},
 }
 
+// FirmwaresFor returns the kinds of PXE firmware that a machine with such an entry may have.
+func FirmwaresFor(arch site.Arch, loader site.BootLoader) []*Firmware {
+	return slices.DeleteFunc(slices.Clone(Firmwares), func(fw *Firmware) bool { return fw.HTTP || fw.Arch != arch || !fw.suits(loader) })
+}
+
 func firmwareOf(codes []iana.Arch) *Firmware {
 	for _, code := range codes {
 		for _, fw := range Firmwares {

@@ -4,7 +4,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/netip"
 	"strings"
 	"time"
 
@@ -33,10 +32,8 @@ func WithLoaders(f *fleet.Fleet, next http.Handler) http.Handler {
 			next.ServeHTTP(w, r)
 			return
 		}
-		from, _ := netip.ParseAddrPort(r.RemoteAddr) // zero if it is not on IP
-		own, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr)
 		watched := middleware.NewWrapResponseWriter(w, r.ProtoMajor)
-		err := served.send(name, peerOf(from, own.AddrPort()), func(content io.ReadSeeker) bool {
+		err := served.send(name, fleet.PeerOf(r), func(content io.ReadSeeker) bool {
 			if strings.HasSuffix(name, ".efi") {
 				w.Header().Set("Content-Type", "application/efi")
 			}

@@ -145,10 +145,7 @@ func (l Loaders) Lacks(machines []*site.Machine) []string {
 			continue
 		}
 		seen[need{m.Arch, m.Loader}] = true
-		for _, fw := range Firmwares {
-			if fw.HTTP || fw.Arch != m.Arch || !fw.suits(m.Loader) {
-				continue
-			}
+		for _, fw := range FirmwaresFor(m.Arch, m.Loader) {
 			if _, err := l.For(fw, m.Loader); err != nil {
 				lacks = append(lacks, err.Error())
 			} else if foreign := l.foreignShim(fw); m.Loader == site.Shim && foreign != "" {

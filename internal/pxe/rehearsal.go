@@ -7,8 +7,6 @@ import (
 	"strings"
 
 	"github.com/insomniacslk/dhcp/dhcpv4"
-
-	"github.com/rackwake/rackwake/internal/site"
 )
 
 // The marks of a request that the doctor makes. They count only on a packet from this host.
@@ -89,11 +87,6 @@ func ListenPrivately(link Link, config Config) (*Sockets, Ports, error) {
 		*port = (*conn).LocalAddr().(*net.UDPAddr).AddrPort()
 	}
 	return s, ports, nil
-}
-
-// FirmwaresFor returns the kinds of PXE firmware that a machine with such an entry may have.
-func FirmwaresFor(arch site.Arch, loader site.BootLoader) []*Firmware {
-	return slices.DeleteFunc(slices.Clone(Firmwares), func(fw *Firmware) bool { return fw.HTTP || fw.Arch != arch || !fw.suits(loader) })
 }
 
 // SecondStage returns the file that a loader goes on to fetch and run: GRUB for fw's shim,

@@ -28,17 +28,17 @@ func (h handlers) chain(r *http.Request) ([]byte, error) {
 	if h.fleet.DropIn {
 		return ipxe.Inspect(), nil
 	}
-	return ipxe.Chain(h.fleet.FrontAt(ends(r).Via).BootURL), nil
+	return ipxe.Chain(h.fleet.FrontAt(fleet.PeerOf(r).Via).BootURL), nil
 }
 
 func (h handlers) answer(kind groups.Kind) config {
 	return func(r *http.Request) ([]byte, error) {
-		return h.fleet.Answer(fleet.Request{Kind: kind, Query: groups.ParseQuery(r.URL.RawQuery), From: ends(r), Knows: acceptedSpec(r)})
+		return h.fleet.Answer(fleet.Request{Kind: kind, Query: groups.ParseQuery(r.URL.RawQuery), From: fleet.PeerOf(r), Knows: acceptedSpec(r)})
 	}
 }
 
 func (h handlers) installer(r *http.Request) ([]byte, error) {
-	return h.fleet.Installer(groups.ParseQuery(r.URL.RawQuery).Labels.MAC(), ends(r))
+	return h.fleet.Installer(groups.ParseQuery(r.URL.RawQuery).Labels.MAC(), fleet.PeerOf(r))
 }
 
 // signed returns the signature of a config in its place.

@@ -3,7 +3,6 @@
 package web
 
 import (
-	"net"
 	"net/http"
 	"net/netip"
 	"strings"
@@ -105,11 +104,5 @@ func (h handlers) failure(w http.ResponseWriter, r *http.Request, err error) (in
 }
 
 func peer(r *http.Request) netip.Addr {
-	from, _ := netip.ParseAddrPort(r.RemoteAddr) // zero if it is not on IP
-	return from.Addr().Unmap()
-}
-
-func ends(r *http.Request) fleet.Peer {
-	own, _ := r.Context().Value(http.LocalAddrContextKey).(*net.TCPAddr) // nil gives zero
-	return fleet.Peer{Addr: peer(r), Via: own.AddrPort().Addr().Unmap()}
+	return fleet.PeerOf(r).Addr
 }
