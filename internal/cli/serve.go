@@ -2,10 +2,8 @@ package cli
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"fmt"
-	"log/slog"
 	"net"
 	"net/http"
 	"net/netip"
@@ -23,9 +21,6 @@ import (
 	"github.com/rackwake/rackwake/internal/site"
 	"github.com/rackwake/rackwake/internal/web"
 )
-
-// shutdownGrace is how long requests may go on after SIGTERM.
-const shutdownGrace = 2 * time.Second
 
 type serveCommand struct {
 	Addresses   addresses       `embed:""`
@@ -253,31 +248,6 @@ func joinHosts(all []endpoints) []string {
 func checkStateIsHidden(dirs site.Dirs) error {
 	if site.Within(dirs.State, dirs.Assets) {
 		return fmt.Errorf("the state directory is inside %s, which would serve its keys to anyone; change --state-path or --assets-path", dirs.Assets)
-	}
-	return nil
-}
-
-func withTLS(listener net.Listener, certificate tls.Certificate) net.Listener {
-	return tls.NewListener(listener, &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12})
-}
-
-func serveHTTP(ctx context.Context, listener net.Listener, handler http.Handler, log *slog.Logger) error {
-	// There is no write timeout: a rootfs may take minutes.
-	server := &http.Server{
-		Handler: handler, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: time.Minute, IdleTimeout: time.Minute,
-		MaxHeaderBytes: 64 << 10, ErrorLog: slog.NewLogLogger(log.Handler(), slog.LevelWarn),
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- server.Serve(listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	grace, cancel := context.WithTimeout(context.WithoutCancel(ctx), shutdownGrace)
-	defer cancel()
-	if server.Shutdown(grace) != nil {
-		return server.Close()
 	}
 	return nil
 }
