@@ -1,0 +1,180 @@
+package faulttest
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/hex"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"strings"
+
+	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/render"
+	. "github.com/rackwake/rackwake/internal/testkit"
+)
+
+// errWrong marks an answer that should not have been given. Any other error is the lack of one.
+var errWrong = errors.New("a wrong answer")
+
+// A node is a simulated worker of newSite. It knows only what its configs told it.
+type node struct {
+	name string
+	nic  net.HardwareAddr
+	// bootURL is where it asks for its script and its configs.
+	bootURL string
+	key     string
+	// installer and system are from its two configs.
+	installer, system papers
+}
+
+// papers are the files that Ignition writes to /etc/rackwake.
+type papers struct {
+	ticket string
+	urls   []string
+	ca     *x509.CertPool
+}
+
+func newNode(i int) *node {
+	nic, _ := net.ParseMAC(WorkerMAC(i))
+	return &node{name: fmt.Sprint("w", i), nic: nic, bootURL: bootURL, key: newKey()}
+}
+
+func newKey() string {
+	key := make([]byte, 32)
+	rand.Read(key)
+	return hex.EncodeToString(key)
+}
+
+// A reply is a whole answer over HTTP.
+type reply struct {
+	status int
+	body   string
+	err    error
+}
+
+// is returns an error unless the reply has a status, and each of the parts in its body.
+func (r reply) is(status int, parts ...string) error {
+	if r.err != nil {
+		return r.err
+	}
+	right := r.status == status
+	for _, part := range parts {
+		right = right && strings.Contains(r.body, part)
+	}
+	if !right {
+		return fmt.Errorf("%w: want %d with %q, got %d with %.300q", errWrong, status, parts, r.status, r.body)
+	}
+	return nil
+}
+
+// ask makes one request on a connection of its own, as curl does.
+func ask(ctx context.Context, ca *x509.CertPool, method, url, body string, header http.Header) reply {
+	request, err := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
+	if err != nil {
+		return reply{err: err}
+	}
+	request.Header = header
+	transport := http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: ca, CurvePreferences: []tls.CurveID{tls.CurveP256}}}
+	response, err := transport.RoundTrip(request)
+	if err != nil {
+		return reply{err: err}
+	}
+	defer response.Body.Close()
+	text, err := io.ReadAll(response.Body)
+	return reply{response.StatusCode, string(text), err}
+}
+
+func get(ctx context.Context, url string) reply {
+	return ask(ctx, nil, http.MethodGet, url, "", http.Header{})
+}
+
+// get asks the HTTP listener for a route that takes a MAC.
+func (n *node) get(ctx context.Context, route string) reply {
+	return get(ctx, n.bootURL+route+"?mac="+n.nic.String())
+}
+
+// fetch reads the papers from a config.
+func (n *node) fetch(ctx context.Context, route string, into *papers) error {
+	config := n.get(ctx, route)
+	if err := config.is(http.StatusOK); err != nil {
+		return err
+	}
+	ticket, noTicket := render.FileIn([]byte(config.body), string(render.TicketPath))
+	urls, noURL := render.FileIn([]byte(config.body), string(render.URLPath))
+	ca, noCA := render.FileIn([]byte(config.body), string(render.CAPath))
+	if err := cmp.Or(noTicket, noURL, noCA); err != nil {
+		return fmt.Errorf("%w: %w", errWrong, err)
+	}
+	*into = papers{string(ticket), strings.Fields(string(urls)), x509.NewCertPool()}
+	into.ca.AppendCertsFromPEM(ca)
+	return nil
+}
+
+// post tries each server until one answers.
+func (p papers) post(ctx context.Context, route, key, body string) (r reply) {
+	for _, url := range p.urls {
+		if r = ask(ctx, p.ca, http.MethodPost, url+route, body, http.Header{"Rackwake-Ticket": {p.ticket}, "Rackwake-Key": {key}}); r.err == nil {
+			break
+		}
+	}
+	return r
+}
+
+func (p papers) report(ctx context.Context, key string, state fleet.Outcome) reply {
+	return p.post(ctx, "/v1/report", key, fmt.Sprintf(`{"state": %q}`, state))
+}
+
+func (n *node) join(ctx context.Context, key string) reply {
+	return n.system.post(ctx, "/v1/join", key, "")
+}
+
+// beginInstall, like the three after it, can be repeated until it succeeds.
+func (n *node) beginInstall(ctx context.Context) error {
+	if n.installer.ticket == "" {
+		if err := n.get(ctx, "/ipxe").is(http.StatusOK, "/ignition/installer"); err != nil {
+			return err
+		}
+		if err := n.fetch(ctx, "/ignition/installer", &n.installer); err != nil {
+			return err
+		}
+	}
+	return n.installer.report(ctx, "", fleet.OutcomeInstalling).is(http.StatusNoContent)
+}
+
+func (n *node) endInstall(ctx context.Context) error {
+	if n.system.ticket == "" {
+		if err := n.fetch(ctx, "/ignition", &n.system); err != nil {
+			return err
+		}
+	}
+	return n.installer.report(ctx, "", fleet.OutcomeInstalled).is(http.StatusNoContent)
+}
+
+func (n *node) claim(ctx context.Context) error {
+	return n.join(ctx, n.key).is(http.StatusOK, token)
+}
+
+func (n *node) ready(ctx context.Context) error {
+	return n.system.report(ctx, n.key, fleet.OutcomeReady).is(http.StatusNoContent)
+}
+
+// provision takes a node from its script to ready, with no second try.
+func (n *node) provision(ctx context.Context) error {
+	for i, step := range []func(context.Context) error{n.beginInstall, n.endInstall, n.claim, n.ready} {
+		if err := step(ctx); err != nil {
+			return fmt.Errorf("%s, step %d: %w", n.name, i+1, err)
+		}
+	}
+	return nil
+}
+
+// sentToDisk returns an error unless a netboot would leave the node's disk alone.
+func (n *node) sentToDisk(ctx context.Context) error {
+	return cmp.Or(n.get(ctx, "/ipxe").is(http.StatusOK, "sanboot"), n.get(ctx, "/ignition/installer").is(http.StatusGone))
+}
