@@ -26,7 +26,7 @@ run: build
 
 test: test-unit test-package test-vm test-kubernetes
 
-test-unit: go
+test-unit: build
 	@scripts/install-packages test
 	packages=$$(go list ./... | grep -vE "/internal/(e2e|kubetest|disttest)"); scripts/run-tests -race $$packages $(ARGS)
 
