@@ -24,3 +24,9 @@ func WriteFile(path string, data []byte, mode fs.FileMode) error {
 func TryLock(file *os.File) error {
 	return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB)
 }
+
+// Unlock ends that lock and closes the file. Closing alone would not, while it is mapped.
+func Unlock(file *os.File) {
+	_ = syscall.Flock(int(file.Fd()), syscall.LOCK_UN) // it fails only if there is no lock
+	file.Close()
+}

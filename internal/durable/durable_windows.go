@@ -15,3 +15,8 @@ func WriteFile(path string, _ []byte, _ fs.FileMode) error {
 func TryLock(file *os.File) error {
 	return &fs.PathError{Op: "lock", Path: file.Name(), Err: errors.ErrUnsupported}
 }
+
+// Unlock closes a file, which ends any lock on it.
+func Unlock(file *os.File) {
+	file.Close()
+}

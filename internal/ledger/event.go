@@ -25,13 +25,13 @@ type Event struct {
 // AddEvent appends e.
 func (tx *Tx) AddEvent(e Event) {
 	key := func(n uint64) string { return string(binary.BigEndian.AppendUint64(nil, n)) }
-	n, err := events.bucket(tx).NextSequence()
-	if !tx.check(err) {
-		return
+	n := uint64(1)
+	if last, _ := events.bucket(tx).Cursor().Last(); last != nil {
+		n += binary.BigEndian.Uint64(last)
 	}
 	events.put(tx, key(n), e)
-	if n > maxEvents {
-		events.delete(tx, key(n-maxEvents))
+	if most := tx.ledger.maxEvents; n > most {
+		events.delete(tx, key(n-most))
 	}
 }
 

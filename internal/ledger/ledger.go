@@ -3,90 +3,21 @@
 package ledger
 
 import (
-	"errors"
-	"fmt"
 	"io"
-	"io/fs"
-	"os"
-	"runtime/debug"
-	"time"
+	"sync"
+	"sync/atomic"
 
 	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
-
-	"github.com/rackwake/rackwake/internal/durable"
 )
 
-// Format is the version of the layout that this release writes. So far each format
-// has only added to the last, so an older ledger needs no more than the new number.
-const Format = 2
-
-// A Ledger is an open ledger file. Only one process can have it open.
+// A Ledger is an open ledger. It is safe for concurrent use.
 type Ledger struct {
-	db *bolt.DB
-}
-
-// Open opens the ledger at path, and makes it if there is none.
-func Open(path string) (*Ledger, error) {
-	return open(path, false, (*Ledger).prepare)
-}
-
-// OpenReadOnly opens a ledger that exists, of any format, to copy it.
-func OpenReadOnly(path string) (*Ledger, error) {
-	return open(path, true, func(*Ledger) error { return nil })
-}
-
-func open(path string, readOnly bool, prepare func(*Ledger) error) (l *Ledger, err error) {
-	// bbolt meets a file that was cut short with a fault in its memory map, or a panic.
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			l, err = nil, fmt.Errorf("the ledger %s is damaged (%v); put a backup in its place with `rackwake restore`", path, cause)
-		}
-	}()
-	db, err := bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Second, ReadOnly: readOnly})
-	if errors.Is(err, bolterrors.ErrTimeout) {
-		return nil, fmt.Errorf("another server is using %s; stop it, or give this one its own --state-path", path)
-	} else if err != nil {
-		return nil, fmt.Errorf("cannot open the ledger %s: %w", path, err)
-	}
-	l = &Ledger{db}
-	if err := prepare(l); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot open the ledger %s: %w", path, err), db.Close())
-	}
-	return l, nil
-}
-
-// Reserve keeps servers from opening the ledger at path, which may be damaged or
-// missing, until release is called.
-func Reserve(path string) (release func(), err error) {
-	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
-		return func() {}, nil
-	} else if err != nil {
-		return nil, err
-	}
-	// This is the lock that bbolt takes.
-	if err := durable.TryLock(file); err != nil {
-		file.Close()
-		return nil, fmt.Errorf("a server is using %s; stop it first", path)
-	}
-	return func() { file.Close() }, nil
-}
-
-func (l *Ledger) prepare() error {
-	return l.Update(func(tx *Tx) error {
-		for _, name := range []string{string(meta), string(records), string(owners), string(clusters), string(leases), string(lessees), string(nodes), string(retired), string(events)} {
-			if _, err := tx.bolt.CreateBucketIfNotExists([]byte(name)); err != nil {
-				return err
-			}
-		}
-		if found, _ := meta.get(tx, "format"); found > Format {
-			return fmt.Errorf("it has format %d and this release knows only %d; run the release that wrote it", found, Format)
-		}
-		meta.put(tx, "format", Format)
-		return nil
-	})
+	db        *bolt.DB
+	maxEvents uint64
+	// decoded has the records that readers have asked for, by their ids.
+	decoded sync.Map
+	queue   queue
+	trouble atomic.Pointer[error]
 }
 
 // Close waits for open transactions and releases the file.
@@ -105,28 +36,58 @@ func (l *Ledger) Copy(start func(size int64) (io.Writer, error)) error {
 	})
 }
 
-// View runs read against one consistent state.
+// View runs read against one consistent state. What it is given must not be changed.
 func (l *Ledger) View(read func(*Tx)) error {
 	return l.db.View(func(inner *bolt.Tx) error {
-		tx := &Tx{bolt: inner}
+		tx := &Tx{ledger: l, bolt: inner, viewing: true}
 		read(tx)
 		return tx.err
 	})
 }
 
-// Update runs change alone. When it returns nil, what change wrote is on disk;
-// otherwise none of it is.
+// Update runs change alone. When it returns nil, what change wrote is on disk. What a
+// change that fails wrote is dropped. It may be run more than once, and on another
+// goroutine; only its last run counts.
 func (l *Ledger) Update(change func(*Tx) error) error {
-	inner, err := l.db.Begin(true)
+	return l.queue.submit(change, l.commit)
+}
+
+// Trouble returns why the last write failed, or nil if it did not.
+func (l *Ledger) Trouble() error {
+	if err := l.trouble.Load(); err != nil {
+		return *err
+	}
+	return nil
+}
+
+// commit runs a batch in one transaction of the file.
+func (l *Ledger) commit(batch []*request) error {
+	inner, err := l.db.Begin(!l.db.IsReadOnly())
 	if err != nil {
 		return err
 	}
 	defer inner.Rollback() //nolint:errcheck // it only fails after a commit
-	tx := &Tx{bolt: inner}
-	if err := change(tx); tx.err != nil {
-		return tx.err
-	} else if err != nil || !tx.wrote { // a machine that polls costs no sync
-		return err
+	if len(l.run(inner, batch)) == 0 {
+		return nil // a machine that polls costs no sync
 	}
-	return inner.Commit()
+	if err = inner.Commit(); err != nil {
+		err = l.unwritable(err)
+	}
+	l.trouble.Store(&err)
+	return err
+}
+
+// run runs each change of a batch in turn, and returns the writes that stand.
+func (l *Ledger) run(inner *bolt.Tx, batch []*request) (writes []write) {
+	for _, r := range batch {
+		tx := &Tx{ledger: l, bolt: inner}
+		if r.err = r.change(tx); tx.err != nil {
+			r.err = tx.err
+		}
+		if r.err != nil {
+			tx.undo()
+		}
+		writes = append(writes, tx.writes...)
+	}
+	return writes
 }

@@ -125,7 +125,25 @@ type Claim struct {
 
 // Record returns the record that has an id.
 func (tx *Tx) Record(id RecordID) (Record, bool) {
-	return records.get(tx, string(id))
+	data := records.bucket(tx).Get([]byte(id))
+	if !tx.viewing || data == nil {
+		return records.decode(tx, data)
+	}
+	// Decoding would be most of the cost of a boot script.
+	if kept, ok := tx.ledger.decoded.Load(id); ok && kept.(*decodedRecord).from == string(data) {
+		return kept.(*decodedRecord).Record, true
+	}
+	r, ok := records.decode(tx, data)
+	if ok {
+		tx.ledger.decoded.Store(r.ID, &decodedRecord{r, string(data)})
+	}
+	return r, ok
+}
+
+// A decodedRecord is good for as long as the ledger holds the same text.
+type decodedRecord struct {
+	Record
+	from string
 }
 
 // Records yields every record.
@@ -159,4 +177,5 @@ func (tx *Tx) DeleteRecord(r Record) {
 		owners.delete(tx, string(claim.Key))
 	}
 	records.delete(tx, string(r.ID))
+	tx.ledger.decoded.Delete(r.ID)
 }

@@ -3,18 +3,60 @@ package ledger
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
-	"iter"
+	"slices"
 
 	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
 )
 
 // A Tx is a transaction. Its methods return no errors: the first one fails the
 // whole transaction, and View or Update returns it.
 type Tx struct {
-	bolt  *bolt.Tx
-	wrote bool
-	err   error
+	ledger  *Ledger
+	bolt    *bolt.Tx
+	viewing bool
+	writes  []write
+	err     error
+}
+
+// A write puts a row or, without a value, deletes it.
+type write struct {
+	Table  string          `json:"table"`
+	Key    []byte          `json:"key"`
+	Value  json.RawMessage `json:"value,omitempty"`
+	before []byte
+}
+
+func (w write) applyTo(bucket *bolt.Bucket) error {
+	if w.Value == nil {
+		return bucket.Delete(w.Key)
+	}
+	return bucket.Put(w.Key, w.Value)
+}
+
+func (tx *Tx) write(w write) {
+	bucket := tx.bolt.Bucket([]byte(w.Table))
+	if w.before = bucket.Get(w.Key); bytes.Equal(w.before, w.Value) {
+		return
+	}
+	if err := w.applyTo(bucket); errors.Is(err, bolterrors.ErrTxNotWritable) {
+		tx.err = tx.ledger.unwritable(err)
+	} else if tx.check(err) {
+		tx.writes = append(tx.writes, w)
+	}
+}
+
+// undo takes back what tx wrote, and leaves what the others of its batch did.
+func (tx *Tx) undo() {
+	for _, w := range slices.Backward(tx.writes) {
+		w.Value = bytes.Clone(w.before)
+		if err := w.applyTo(tx.bolt.Bucket([]byte(w.Table))); err != nil {
+			panic(err) // the same key has just been written
+		}
+	}
+	tx.writes = nil
 }
 
 func (tx *Tx) check(err error) bool {
@@ -22,69 +64,4 @@ func (tx *Tx) check(err error) bool {
 		tx.err = fmt.Errorf("ledger: %w", err)
 	}
 	return err == nil
-}
-
-// A table is a bucket of JSON values.
-type table[T any] string
-
-const (
-	meta     table[int]      = "meta"
-	records  table[Record]   = "records"  // by id
-	owners   table[RecordID] = "owners"   // by the hash of the key
-	clusters table[Cluster]  = "clusters" // by name
-	leases   table[Lease]    = "leases"   // by address
-	lessees  table[string]   = "lessees"  // the address, by MAC
-	nodes    table[RecordID] = "nodes"    // by cluster and domain
-	retired  table[Seat]     = "retired"  // by cluster and domain
-	events   table[Event]    = "events"   // by sequence number
-)
-
-func (t table[T]) bucket(tx *Tx) *bolt.Bucket {
-	return tx.bolt.Bucket([]byte(t))
-}
-
-func (t table[T]) decode(tx *Tx, data []byte) (T, bool) {
-	var value T
-	ok := data != nil && tx.check(json.Unmarshal(data, &value))
-	return value, ok
-}
-
-func (t table[T]) get(tx *Tx, key string) (T, bool) {
-	return t.decode(tx, t.bucket(tx).Get([]byte(key)))
-}
-
-func (t table[T]) put(tx *Tx, key string, value T) {
-	if data, err := json.Marshal(value); tx.check(err) {
-		tx.wrote = true
-		tx.check(t.bucket(tx).Put([]byte(key), data))
-	}
-}
-
-func (t table[T]) delete(tx *Tx, key string) {
-	tx.wrote = true
-	tx.check(t.bucket(tx).Delete([]byte(key)))
-}
-
-// backward yields the values from the last key to the first.
-func (t table[T]) backward(tx *Tx) iter.Seq[T] {
-	return func(yield func(T) bool) {
-		cursor := t.bucket(tx).Cursor()
-		for key, data := cursor.Last(); key != nil; key, data = cursor.Prev() {
-			if value, ok := t.decode(tx, data); !ok || !yield(value) {
-				return
-			}
-		}
-	}
-}
-
-// under yields the values whose keys have a prefix.
-func (t table[T]) under(tx *Tx, prefix string) iter.Seq[T] {
-	return func(yield func(T) bool) {
-		cursor := t.bucket(tx).Cursor()
-		for key, data := cursor.Seek([]byte(prefix)); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, data = cursor.Next() {
-			if value, ok := t.decode(tx, data); !ok || !yield(value) {
-				return
-			}
-		}
-	}
 }

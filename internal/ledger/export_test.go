@@ -1,0 +1,12 @@
+package ledger
+
+import bolt "go.etcd.io/bbolt"
+
+// KeepEvents sets how many events are kept.
+func (l *Ledger) KeepEvents(n uint64) { l.maxEvents = n }
+
+// Commits counts the file's commits.
+func (l *Ledger) Commits() (n int) {
+	_ = l.db.View(func(tx *bolt.Tx) error { n = tx.ID(); return nil })
+	return n
+}

@@ -1,0 +1,139 @@
+package ledger
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime/debug"
+	"syscall"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+	bolterrors "go.etcd.io/bbolt/errors"
+
+	"github.com/rackwake/rackwake/internal/durable"
+)
+
+// Format is the version of the layout that this release writes. So far each format
+// has only added to the last, so an older ledger needs no more than the new number.
+const Format = 2
+
+// ErrDamaged is in the error for a file that is not a whole ledger.
+var ErrDamaged = errors.New("is damaged")
+
+// Open opens the ledger at path, and makes it if there is none. Only one process can have
+// it open. On a read-only disk it opens all the same, and each write fails.
+func Open(path string) (*Ledger, error) {
+	l, err := open(path, false, (*Ledger).prepare)
+	if errors.Is(err, syscall.EROFS) && Exists(path) {
+		return open(path, true, (*Ledger).prepare)
+	}
+	return l, err
+}
+
+// OpenReadOnly opens a ledger that exists, of any format, to copy it.
+func OpenReadOnly(path string) (*Ledger, error) {
+	return open(path, true, func(*Ledger) error { return nil })
+}
+
+// Exists reports whether there may be a ledger at path. An empty file is none.
+func Exists(path string) bool {
+	info, err := os.Stat(path)
+	return !errors.Is(err, fs.ErrNotExist) && (err != nil || info.Size() > 0)
+}
+
+func open(path string, readOnly bool, prepare func(*Ledger) error) (l *Ledger, err error) {
+	damaged := func(cause any) error {
+		return fmt.Errorf("the ledger %s %w (%v); put a backup in its place with `rackwake restore`", path, ErrDamaged, cause)
+	}
+	// bbolt meets a bad page with a fault in its memory map, or a panic.
+	var file *os.File
+	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
+	defer func() {
+		if cause := recover(); cause != nil {
+			durable.Unlock(file)
+			l, err = nil, damaged(cause)
+		}
+	}()
+	db, err := bolt.Open(path, 0o600, &bolt.Options{
+		Timeout: time.Second, ReadOnly: readOnly, NoStatistics: true,
+		OpenFile: func(name string, flags int, mode fs.FileMode) (_ *os.File, err error) {
+			file, err = os.OpenFile(name, flags, mode)
+			return file, err
+		},
+	})
+	if errors.Is(err, bolterrors.ErrTimeout) {
+		return nil, fmt.Errorf("another server is using %s; stop it, or give this one its own --state-path", path)
+	} else if _, system := errors.AsType[syscall.Errno](err); system {
+		return nil, fmt.Errorf("cannot open the ledger %s: %w", path, err)
+	} else if err != nil {
+		return nil, damaged(err)
+	}
+	if err := db.View(func(tx *bolt.Tx) error { return verify(file, tx) }); err != nil {
+		return nil, errors.Join(damaged(err), db.Close())
+	}
+	l = &Ledger{db: db, maxEvents: maxEvents}
+	if err := prepare(l); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot open the ledger %s: %w", path, err), db.Close())
+	}
+	return l, nil
+}
+
+// Reserve keeps servers from opening the ledger at path, which may be damaged or
+// missing, until release is called.
+func Reserve(path string) (release func(), err error) {
+	file, err := os.Open(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return func() {}, nil
+	} else if err != nil {
+		return nil, err
+	}
+	// This is the lock that bbolt takes.
+	if err := durable.TryLock(file); err != nil {
+		file.Close()
+		return nil, fmt.Errorf("a server is using %s; stop it first", path)
+	}
+	return func() { file.Close() }, nil
+}
+
+// prepare brings the file to this release's format. It writes nothing if it is there.
+func (l *Ledger) prepare() error {
+	if l.db.IsReadOnly() {
+		err := l.unwritable(syscall.EROFS)
+		l.trouble.Store(&err)
+	}
+	return l.Update(func(tx *Tx) error {
+		found := 0
+		if meta.bucket(tx) != nil {
+			found, _ = meta.get(tx, "format")
+		}
+		if found >= Format {
+			return checkFormat(found)
+		}
+		for _, t := range tables {
+			if _, err := tx.bolt.CreateBucketIfNotExists(t.name()); err != nil {
+				return l.unwritable(err)
+			}
+		}
+		meta.put(tx, "format", Format)
+		return nil
+	})
+}
+
+func checkFormat(found int) error {
+	if found > Format {
+		return fmt.Errorf("it has format %d and this release knows only %d; run the release that wrote it", found, Format)
+	}
+	return nil
+}
+
+// unwritable says what to do about a write that failed.
+func (l *Ledger) unwritable(cause error) error {
+	dir := filepath.Dir(l.db.Path())
+	if l.db.IsReadOnly() {
+		return fmt.Errorf("cannot write the ledger: %s is on a read-only file system; mount it for writing, and restart the server", dir)
+	}
+	return fmt.Errorf("cannot write the ledger: %w; see that the disk of %s has room and takes writes", cause, dir)
+}

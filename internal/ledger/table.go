@@ -1,0 +1,78 @@
+package ledger
+
+import (
+	"bytes"
+	"encoding/json"
+	"iter"
+
+	bolt "go.etcd.io/bbolt"
+)
+
+// A table is a bucket of JSON values.
+type table[T any] string
+
+const (
+	meta     table[int]      = "meta"
+	records  table[Record]   = "records"  // by id
+	owners   table[RecordID] = "owners"   // by the hash of the key
+	clusters table[Cluster]  = "clusters" // by name
+	leases   table[Lease]    = "leases"   // by address
+	lessees  table[string]   = "lessees"  // the address, by MAC
+	nodes    table[RecordID] = "nodes"    // by cluster and domain
+	retired  table[Seat]     = "retired"  // by cluster and domain
+	events   table[Event]    = "events"   // by sequence number
+)
+
+var tables = []interface{ name() []byte }{meta, records, owners, clusters, leases, lessees, nodes, retired, events}
+
+func (t table[T]) name() []byte {
+	return []byte(t)
+}
+
+func (t table[T]) bucket(tx *Tx) *bolt.Bucket {
+	return tx.bolt.Bucket(t.name())
+}
+
+func (t table[T]) decode(tx *Tx, data []byte) (T, bool) {
+	var value T
+	ok := data != nil && tx.check(json.Unmarshal(data, &value))
+	return value, ok
+}
+
+func (t table[T]) get(tx *Tx, key string) (T, bool) {
+	return t.decode(tx, t.bucket(tx).Get([]byte(key)))
+}
+
+func (t table[T]) put(tx *Tx, key string, value T) {
+	if data, err := json.Marshal(value); tx.check(err) {
+		tx.write(write{Table: string(t), Key: []byte(key), Value: data})
+	}
+}
+
+func (t table[T]) delete(tx *Tx, key string) {
+	tx.write(write{Table: string(t), Key: []byte(key)})
+}
+
+// backward yields the values from the last key to the first.
+func (t table[T]) backward(tx *Tx) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		cursor := t.bucket(tx).Cursor()
+		for key, data := cursor.Last(); key != nil; key, data = cursor.Prev() {
+			if value, ok := t.decode(tx, data); !ok || !yield(value) {
+				return
+			}
+		}
+	}
+}
+
+// under yields the values whose keys have a prefix.
+func (t table[T]) under(tx *Tx, prefix string) iter.Seq[T] {
+	return func(yield func(T) bool) {
+		cursor := t.bucket(tx).Cursor()
+		for key, data := cursor.Seek([]byte(prefix)); key != nil && bytes.HasPrefix(key, []byte(prefix)); key, data = cursor.Next() {
+			if value, ok := t.decode(tx, data); !ok || !yield(value) {
+				return
+			}
+		}
+	}
+}
