@@ -11,7 +11,7 @@ import (
 // TestImportsRunOneWay pins which of our packages each may import.
 func TestImportsRunOneWay(t *testing.T) {
 	allowed := map[string]string{
-		"cli":       "admin bmc certs dns doctor export fetch fleet groups grub keyring kubeconfig lab ledger matchbox problem pxe render site web yamldoc",
+		"cli":       "admin bmc certs dns doctor durable export fetch fleet groups grub keyring kubeconfig lab ledger matchbox problem pxe render site web yamldoc",
 		"fetch":     "durable site",
 		"export":    "mac pxe site",
 		"dns":       "fleet",

@@ -16,6 +16,7 @@ import (
 
 	"github.com/rackwake/rackwake/internal/admin"
 	"github.com/rackwake/rackwake/internal/dns"
+	"github.com/rackwake/rackwake/internal/durable"
 	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/pxe"
 	"github.com/rackwake/rackwake/internal/site"
@@ -188,13 +189,16 @@ func (s sockets) serve(ctx context.Context, f *fleet.Fleet, all []endpoints, mod
 	if err != nil {
 		return err
 	}
-	operators, err := admin.Listen(f.Dirs.State)
-	if err != nil {
+	handlers := map[net.Listener]http.Handler{}
+	if operators, err := admin.Listen(f.Dirs.State); durable.Unwritable(err) {
+		f.Log.Error("commands cannot reach this server; mend its state disk, and restart it", "error", err)
+	} else if err != nil {
 		return err
+	} else {
+		handlers[operators] = admin.WithBrief(f, setupOf(all, mode), admin.SocketHandler(f, gate))
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
-	handlers := map[net.Listener]http.Handler{operators: admin.WithBrief(f, setupOf(all, mode), admin.SocketHandler(f, gate))}
 	if gate != nil {
 		handlers[dashboard] = gate.Handler()
 	}

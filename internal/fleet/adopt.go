@@ -16,8 +16,8 @@ import (
 // maxFormer is how many of its earlier MACs a record keeps.
 const maxFormer = 8
 
-// A view is a snapshot in which each machine has found its record. Only a broken
-// machine may have none.
+// A view is a snapshot in which each machine has found its record. A broken machine
+// may have none, and so may a new one while the ledger takes no writes.
 type view struct {
 	*site.Snapshot
 	records  map[*site.Machine]ledger.RecordID
@@ -29,62 +29,103 @@ type view struct {
 	loaded   time.Time
 }
 
-// adopt takes a snapshot into service.
+func newView(s *site.Snapshot, now time.Time) *view {
+	n := len(s.Machines)
+	return &view{s, make(map[*site.Machine]ledger.RecordID, n), make(map[ledger.RecordID]*site.Machine, n), map[netip.Addr]bool{}, map[mac.Addr]bool{}, now}
+}
+
+// adopt takes a snapshot into service, once the ledger has recorded its machines.
 func (f *Fleet) adopt(s *site.Snapshot) error {
-	v := &view{s, map[*site.Machine]ledger.RecordID{}, map[ledger.RecordID]*site.Machine{}, map[netip.Addr]bool{}, map[mac.Addr]bool{}, f.Now()}
+	v := newView(s, f.Now())
 	if !f.DropIn {
-		if err := f.ledger.Update(func(tx *ledger.Tx) error { v.findRecords(tx); return nil }); err != nil {
+		if err := f.ledger.Update(func(tx *ledger.Tx) error { v.record(tx); return nil }); err != nil {
 			f.Meter.Count(metrics.ReloadFailed)
 			return err
 		}
 	}
+	f.serve(v)
+	return nil
+}
+
+// adoptFirst is adopt for a server that starts. If the ledger takes no writes, it serves
+// the machines that are recorded already, so that those get to their disks.
+func (f *Fleet) adoptFirst(s *site.Snapshot) error {
+	if f.adopt(s) == nil {
+		return nil
+	}
+	v := newView(s, f.Now())
+	err := f.ledger.View(func(tx *ledger.Tx) {
+		records := slices.Collect(tx.Records())
+		v.index(match(s, records), records)
+	})
+	if err == nil {
+		f.pending = s
+		f.serve(v)
+	}
+	return err
+}
+
+func (f *Fleet) serve(v *view) {
 	before := f.view.Swap(v)
-	f.seen.keepOnly(s)
-	if s.Problems.Failed() {
+	if before.Snapshot == v.Snapshot {
+		return
+	}
+	f.seen.keepOnly(v.Snapshot)
+	if v.Problems.Failed() {
 		f.Meter.Count(metrics.ReloadBroken)
 	} else {
 		f.Meter.Count(metrics.ReloadClean)
 	}
-	f.logChanges(before.Snapshot, s)
-	return nil
+	f.logChanges(before.Snapshot, v.Snapshot)
 }
 
-// findRecords gives each machine its record, or a new one.
-func (v *view) findRecords(tx *ledger.Tx) {
+// record gives each machine its record, or a new one, and writes down how it is listed.
+func (v *view) record(tx *ledger.Tx) {
 	records := slices.Collect(tx.Records())
 	found := match(v.Snapshot, records)
 	var changed []ledger.Record
 	for _, m := range v.Machines {
-		v.fixed[m.IP] = true
 		r, known := found[m]
-		if m.Broken == nil && (r.Name != m.Name || !slices.Equal(r.MACs, m.MACs)) {
-			if !known {
-				r = ledger.Record{ID: ledger.RecordID(rand.Text()), Generation: newGeneration(v.loaded)}
-			}
-			if !sameNICs(r.MACs, m.MACs) {
-				dropPermits(&r) // it may be another machine, with a disk of its own
-				r.Former = slices.DeleteFunc(slices.Concat(r.Former, r.MACs), func(nic mac.Addr) bool { return slices.Contains(m.MACs, nic) })
-				r.Former = r.Former[max(0, len(r.Former)-maxFormer):]
-			}
-			passOnLeases(tx, v.Snapshot, r.MACs, m)
-			r.Name, r.MACs, r.Listed = m.Name, m.MACs, v.loaded
-			changed = append(changed, r)
+		if m.Broken != nil || r.Name == m.Name && slices.Equal(r.MACs, m.MACs) {
+			continue
 		}
-		if r.ID != "" {
+		if !known {
+			r = ledger.Record{ID: ledger.RecordID(rand.Text()), Generation: newGeneration(v.loaded)}
+		}
+		if !sameNICs(r.MACs, m.MACs) {
+			dropPermits(&r) // it may be another machine, with a disk of its own
+			r.Former = slices.DeleteFunc(slices.Concat(r.Former, r.MACs), func(nic mac.Addr) bool { return slices.Contains(m.MACs, nic) })
+			r.Former = r.Former[max(0, len(r.Former)-maxFormer):]
+		}
+		passOnLeases(tx, v.Snapshot, r.MACs, m)
+		r.Name, r.MACs, r.Listed = m.Name, m.MACs, v.loaded
+		found[m], changed = r, append(changed, r)
+	}
+	v.index(found, records)
+	// Within one transaction, bbolt takes quadratic time for keys out of order.
+	slices.SortFunc(changed, func(a, b ledger.Record) int { return cmp.Compare(a.ID, b.ID) })
+	for _, r := range changed {
+		tx.PutRecord(r)
+	}
+}
+
+// index fills in the view afresh.
+func (v *view) index(found map[*site.Machine]ledger.Record, all []ledger.Record) {
+	clear(v.records)
+	clear(v.machines)
+	clear(v.recorded)
+	for _, m := range v.Machines {
+		v.fixed[m.IP] = true
+		if r, has := found[m]; has {
 			v.records[m], v.machines[r.ID] = r.ID, m
 		}
 	}
-	for _, r := range records {
+	for _, r := range all {
 		for _, nic := range slices.Concat(r.MACs, r.Former) {
 			if v.ByMAC(nic) == nil {
 				v.recorded[nic] = true
 			}
 		}
-	}
-	// Within one transaction, bbolt takes quadratic time for keys out of order.
-	slices.SortFunc(changed, func(a, b ledger.Record) int { return cmp.Compare(a.ID, b.ID) })
-	for _, r := range changed {
-		tx.PutRecord(r)
 	}
 }
 

@@ -47,7 +47,7 @@ func (m member) boots() boot {
 	switch {
 	case m.installed(), m.Broken != nil && g.Install.Spared != "":
 		return bootsDisk // whatever its file has come to say
-	case m.Broken != nil:
+	case m.unfit() != "" && !m.spared():
 		return bootsNothing
 	case m.Diskless():
 		return bootsLive
@@ -61,8 +61,8 @@ func (m member) boots() boot {
 
 // held says why a machine boots nothing.
 func (m member) held() string {
-	if m.Broken != nil {
-		return m.Broken.String()
+	if why := m.unfit(); why != "" {
+		return why
 	}
 	return m.failure()
 }
@@ -76,8 +76,8 @@ func (f *Fleet) Ignition(nic mac.Addr, from Peer, knows *semver.Version) ([]byte
 	switch {
 	case err != nil:
 		return nil, err
-	case m.Broken != nil:
-		return nil, refuse(NotYet, "%s", m.Broken)
+	case m.unfit() != "":
+		return nil, refuse(NotYet, "%s", m.unfit())
 	case m.installed() || !m.Diskless() && !installDue(g):
 		return nil, refuse(Spent, "%s is installed, and has its config; `rackwake render %[1]s` shows it, and `rackwake reprovision %[1]s` installs it again", m.Name)
 	case knows != nil && knows.LessThan(m.Config().Spec()):
@@ -108,8 +108,8 @@ func (f *Fleet) Installer(nic mac.Addr, from Peer) ([]byte, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case m.Broken != nil:
-		return nil, refuse(NotYet, "%s", m.Broken)
+	case m.unfit() != "":
+		return nil, refuse(NotYet, "%s", m.unfit())
 	case m.Diskless():
 		return nil, refuse(Unlisted, "%s is diskless, so it has no installer", m.Name)
 	case m.boots() != bootsInstaller:

@@ -41,7 +41,7 @@ type moment struct {
 	events []notice
 }
 
-// read runs a function that changes nothing.
+// read runs a function that changes nothing, not even the records that it is given.
 func (f *Fleet) read(read func(*moment)) error {
 	// The view first: the records that it names are then in the transaction.
 	v := f.view.Load()
@@ -59,7 +59,7 @@ func (f *Fleet) ask(answer func(*moment) *Refusal) error {
 
 // change runs decide in one transaction. What decide wrote is committed even if it
 // refuses: a claim that must wait is still bound. Nothing is returned, or logged,
-// before the commit.
+// before the commit. decide may be run again, and must then start its results afresh.
 func (f *Fleet) change(decide func(*moment) *Refusal) error {
 	var m *moment
 	var refusal *Refusal

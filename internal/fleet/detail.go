@@ -46,28 +46,26 @@ type Claimant struct {
 // Detail returns the detail of a machine.
 func (f *Fleet) Detail(name string) (Detail, error) {
 	var d Detail
-	var refusal *Refusal
 	one := Selection{Names: []string{name}}
-	err := f.read(func(at *moment) {
-		var machines []*site.Machine
-		if machines, refusal = at.choose(one); refusal != nil {
-			return
+	err := f.ask(func(at *moment) *Refusal {
+		machines, refusal := at.choose(one)
+		if refusal != nil {
+			return refusal
 		}
 		m := at.withRecord(machines[0])
 		d.Row, _ = f.row(at, m.Machine)
 		d.Domain, d.Disk, d.Cancellable = m.Domain, m.Disk, m.cancellable()
 		if m.Broken != nil {
-			return
+			return nil
 		}
 		d.Digest, d.Built = m.Digest(), m.record.Generation.Entry != nil
 		d.Edits, d.Stamp, d.Misplaced = m.edits(), m.stamp(), m.misplaced(at.tx.Cluster(m.Cluster.Name))
 		if c := m.record.Generation.Claim; c != nil {
 			d.Claimant = &Claimant{fingerprint(c.Key), c.From, c.Rival, c.Rival != "" || m.awaitsApproval() != ""}
 		}
+		return nil
 	})
-	if refusal != nil {
-		return d, refusal
-	} else if err != nil {
+	if err != nil {
 		return d, err
 	}
 	events, err := f.Events(one, time.Time{})

@@ -86,6 +86,7 @@ func (m member) stamp() string {
 func (f *Fleet) AcceptDrift(s Selection, expect string) ([]string, error) {
 	var names []string
 	err := f.change(func(at *moment) *Refusal {
+		names = nil
 		members, refusal := at.members(s)
 		for _, m := range members {
 			if then := m.record.Generation.Entry; then != nil && (then.Disk == "") != m.Diskless() {

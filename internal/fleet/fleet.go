@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/netip"
-	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -63,11 +62,17 @@ type Fleet struct {
 	pending *site.Snapshot
 }
 
+func newFleet(c Config, store *groups.Store) *Fleet {
+	f := &Fleet{Config: c, Groups: store, poolStart: poolStarts{}, strangers: strangers{byMAC: map[mac.Addr]*Stranger{}}}
+	f.view.Store(&view{Snapshot: &site.Snapshot{}})
+	f.seen.keepOnly(f.Site())
+	return f
+}
+
 // Open opens the state directory, making it on a first start, and loads the site.
 // Broken files do not stop it.
 func Open(c Config) (*Fleet, error) {
-	f := &Fleet{Config: c, Groups: groups.Open(c.Dirs, c.Log), poolStart: poolStarts{}, strangers: strangers{byMAC: map[mac.Addr]*Stranger{}}}
-	f.view.Store(&view{Snapshot: &site.Snapshot{}})
+	f := newFleet(c, groups.Open(c.Dirs, c.Log))
 	if c.DropIn {
 		f.loader = site.NewPassingLoader(c.Dirs)
 		return f, f.adopt(f.loader.Load())
@@ -75,16 +80,13 @@ func Open(c Config) (*Fleet, error) {
 	if err := prepareState(c.Dirs.State); err != nil {
 		return nil, fmt.Errorf("cannot use the state directory: %w; name another with --state-path", err)
 	}
-	l, err := ledger.Open(filepath.Join(c.Dirs.State, ledgerFile))
-	if err != nil {
+	var err error
+	if f.ledger, f.Keys, err = openState(c.Dirs.State); err != nil {
 		return nil, err
 	}
-	f.ledger, f.loader, f.Meter = l, site.NewLoader(c.Dirs), metrics.New(f.census)
-	if f.Keys, err = openKeys(filepath.Join(c.Dirs.State, keysFile), l); err == nil {
-		err = f.adopt(f.loader.Load())
-	}
-	if err != nil {
-		return nil, errors.Join(err, l.Close())
+	f.loader, f.Meter = site.NewLoader(c.Dirs), metrics.New(f.census)
+	if err := f.adoptFirst(f.loader.Load()); err != nil {
+		return nil, errors.Join(err, f.ledger.Close())
 	}
 	return f, nil
 }
@@ -105,6 +107,9 @@ func (f *Fleet) Site() *site.Snapshot {
 // Watch takes edits to the site into service until ctx ends. It polls, which
 // unlike notifications also works on network file systems and through links.
 func (f *Fleet) Watch(ctx context.Context) {
+	if !f.DropIn {
+		go f.watchLedger(ctx)
+	}
 	const least = 250 * time.Millisecond
 	for pause := least; ; {
 		select {

@@ -17,6 +17,7 @@ func (f *Fleet) Forget(s Selection) ([]Change, error) {
 	defer f.reloading.Unlock()
 	err := f.change(func(at *moment) *Refusal {
 		var listed, unlisted []string
+		changes = nil
 		for _, name := range s.Names {
 			if at.Lookup(name) != nil {
 				listed = append(listed, name)

@@ -55,29 +55,6 @@ func fingerprint(key ledger.KeyHash) string {
 	return string(key[0:4] + "-" + key[4:8] + "-" + key[8:12] + "-" + key[12:16] + "-" + key[16:20])
 }
 
-// A member is a listed machine with its record.
-type member struct {
-	*site.Machine
-	record ledger.Record
-}
-
-// withRecord looks up a machine's record, which is zero if it is broken and has none.
-func (at *moment) withRecord(m *site.Machine) member {
-	r, _ := at.tx.Record(at.records[m])
-	return member{m, r}
-}
-
-func (at *moment) member(r ledger.Record) (member, *Refusal) {
-	machine := at.machines[r.ID]
-	if machine == nil {
-		return member{}, refuse(Unauthenticated, "the machine is no longer listed; add it to a cluster file in groups/")
-	}
-	if machine.Broken != nil {
-		return member{}, refuse(NotYet, "%s", machine.Broken)
-	}
-	return member{machine, r}, nil
-}
-
 // holder returns the machine whose current generation a ticket names.
 func (at *moment) holder(t keyring.Ticket) (member, *Refusal) {
 	r, _ := at.tx.Record(ledger.RecordID(t.Record))

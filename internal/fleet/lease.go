@@ -13,6 +13,8 @@ import (
 const (
 	// LeaseTime lets machines, which renew halfway, outlast a day without the server.
 	LeaseTime = 48 * time.Hour
+	// graceTime is how long a lease lasts that the ledger could not take.
+	graceTime = 10 * time.Minute
 	// offerTime is how long an offer keeps a fixed address from the machine's other NICs.
 	offerTime = time.Minute
 	// quarantine is how long a declined address stays out of the pool.
@@ -76,8 +78,36 @@ func (f *Fleet) lease(l Lessee, wanted netip.Addr) (netip.Addr, error) {
 	})
 	if GroundOf(err) == NotYet {
 		f.Trouble(m, ProblemAddress, err.Error())
+	} else if err != nil && GroundOf(err) == 0 {
+		if addr := f.ownAddress(l); addr.IsValid() && (addr == wanted || !wanted.IsValid()) {
+			return addr, nil
+		}
 	}
 	return lease.Addr, err
+}
+
+// ownAddress returns the address that the ledger has set aside for a NIC, if it should
+// still have it. It needs no write, so an installed machine keeps its network without one.
+func (f *Fleet) ownAddress(l Lessee) (addr netip.Addr) {
+	_ = f.read(func(at *moment) { // the caller has an error to return already
+		own, _ := at.tx.LeaseOf(l.NIC)
+		m := f.booting(at.view, l.NIC)
+		if m == nil || at.ByMAC(l.NIC) == nil && at.now.Add(graceTime).After(own.Expires) {
+			return
+		}
+		if kept, _ := at.keptAddress(m, l); kept.Addr == own.Addr {
+			addr = own.Addr
+		}
+	})
+	return addr
+}
+
+// LeaseLength returns how long a lease that was just given lasts.
+func (f *Fleet) LeaseLength() time.Duration {
+	if f.ledger.Trouble() != nil {
+		return graceTime
+	}
+	return LeaseTime
 }
 
 // usable reports whether any machine may have addr.
@@ -108,18 +138,26 @@ func (at *moment) getsFixed(m *site.Machine, l Lessee) (bool, *Refusal) {
 	return true, nil
 }
 
-// address chooses the address that a NIC should have.
-func (f *Fleet) address(at *moment, m *site.Machine, l Lessee, wanted netip.Addr) (ledger.Lease, *Refusal) {
+// keptAddress returns the address that a NIC has a right to, if there is one.
+func (at *moment) keptAddress(m *site.Machine, l Lessee) (ledger.Lease, *Refusal) {
 	if fixed, refusal := at.getsFixed(m, l); refusal != nil {
 		return ledger.Lease{}, refusal
 	} else if fixed {
 		return ledger.Lease{Addr: m.IP, MAC: l.NIC}, nil
 	}
-	pooled := func(addr netip.Addr) bool { return l.usable(addr) && !at.fixed[addr] }
 	own, _ := at.tx.LeaseOf(l.NIC)
-	if own.Pooled && !m.IP.IsValid() && l.usable(own.Addr) || pooled(own.Addr) && l.Subnet.Pool.Contains(own.Addr) {
+	if l.usable(own.Addr) && (own.Pooled && !m.IP.IsValid() || !at.fixed[own.Addr] && l.Subnet.Pool.Contains(own.Addr)) {
 		return ledger.Lease{Addr: own.Addr, MAC: l.NIC, Pooled: true}, nil
 	}
+	return ledger.Lease{}, nil
+}
+
+// address chooses the address that a NIC should have.
+func (f *Fleet) address(at *moment, m *site.Machine, l Lessee, wanted netip.Addr) (ledger.Lease, *Refusal) {
+	if kept, refusal := at.keptAddress(m, l); refusal != nil || kept.Addr.IsValid() {
+		return kept, refusal
+	}
+	pooled := func(addr netip.Addr) bool { return l.usable(addr) && !at.fixed[addr] }
 	// A machine that renews an address of which the ledger knows nothing keeps it.
 	if _, taken := at.tx.LeaseAt(wanted); !taken && pooled(wanted) && l.Subnet.Pool.Contains(wanted) {
 		return ledger.Lease{Addr: wanted, MAC: l.NIC, Pooled: true}, nil

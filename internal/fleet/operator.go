@@ -36,15 +36,18 @@ func (v *view) choose(s Selection) ([]*site.Machine, *Refusal) {
 	return machines, nil
 }
 
-// members returns the selected machines. It refuses if one is broken.
+// members returns the selected machines. It refuses if one is unfit.
 func (at *moment) members(s Selection) ([]member, *Refusal) {
 	machines, refusal := at.choose(s)
 	var members []member
-	for _, m := range machines {
+	for _, machine := range machines {
+		m := at.withRecord(machine)
 		if m.Broken != nil {
 			return nil, refuse(NotYet, "nothing was changed, since %s is broken: %s", m.Name, m.Broken)
+		} else if why := m.unfit(); why != "" {
+			return nil, refuse(NotYet, "nothing was changed: %s", why)
 		}
-		members = append(members, at.withRecord(m))
+		members = append(members, m)
 	}
 	return members, refusal
 }
@@ -76,6 +79,7 @@ type Approval struct {
 func (f *Fleet) Approve(s Selection, expect string) ([]Approval, error) {
 	var approvals []Approval
 	err := f.change(func(at *moment) *Refusal {
+		approvals = nil
 		members, refusal := at.toApprove(s)
 		plain := strings.NewReplacer("-", "", " ", "")
 		for _, m := range members {

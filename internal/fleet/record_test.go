@@ -62,7 +62,7 @@ func TestStateIsNeverReplaced(t *testing.T) {
 	OK(t, os.Remove(filepath.Join(r.Dirs.State, "keys.json")))
 	refused("keys.json is missing")
 	Write(t, r.Dirs, Files{"state/ledger.db": strings.Repeat("junk", 4096)})
-	refused("cannot open the ledger")
+	refused("ledger.db is damaged")
 }
 
 func TestSharedFolderIsNotTakenOver(t *testing.T) {

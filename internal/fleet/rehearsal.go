@@ -14,9 +14,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/groups"
-	"github.com/rackwake/rackwake/internal/keyring"
 	"github.com/rackwake/rackwake/internal/ledger"
-	"github.com/rackwake/rackwake/internal/mac"
 	"github.com/rackwake/rackwake/internal/site"
 )
 
@@ -71,8 +69,8 @@ func (f *Fleet) Understudy() *Fleet {
 
 func newUnderstudy(c Config, store *groups.Store) *Fleet {
 	c.Log = slog.New(slog.DiscardHandler)
-	u := &Fleet{Config: c, Groups: store, understudy: true, poolStart: poolStarts{}, strangers: strangers{byMAC: map[mac.Addr]*Stranger{}}}
-	u.seen.keepOnly(&site.Snapshot{})
+	u := newFleet(c, store)
+	u.understudy = true
 	return u
 }
 
@@ -91,43 +89,39 @@ func OpenUnderstudy(c Config, blank bool) (*Fleet, error) {
 	}
 	defer os.RemoveAll(dir) // the open ledger does without its name
 	f := newUnderstudy(c, groups.Open(c.Dirs, slog.New(slog.DiscardHandler)))
-	f.view.Store(&view{Snapshot: &site.Snapshot{}})
 	if !blank {
-		if err := copyLedger(filepath.Join(c.Dirs.State, ledgerFile), filepath.Join(dir, ledgerFile)); err != nil {
-			return nil, err
-		}
-		if f.Keys, err = keyring.Open(filepath.Join(c.Dirs.State, keysFile)); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
+		err = copyState(c.Dirs.State, dir)
 	}
-	if f.ledger, err = ledger.Open(filepath.Join(dir, ledgerFile)); err == nil {
-		if f.Keys == nil {
-			f.Keys, err = openKeys(filepath.Join(dir, keysFile), f.ledger)
-		}
-		if err == nil {
-			err = f.adopt(site.Load(c.Dirs))
-		}
-		if err != nil {
-			err = errors.Join(err, f.ledger.Close())
-		}
+	if err == nil {
+		f.ledger, f.Keys, err = openState(dir)
 	}
 	if err != nil {
 		return nil, errors.New(strings.ReplaceAll(err.Error(), dir, c.Dirs.State))
 	}
+	if err := f.adopt(site.Load(c.Dirs)); err != nil {
+		return nil, errors.Join(err, f.ledger.Close())
+	}
 	return f, nil
 }
 
-// copyLedger does nothing if there is no ledger.
-func copyLedger(from, to string) error {
-	if info, err := os.Stat(from); errors.Is(err, fs.ErrNotExist) || err == nil && info.Size() == 0 {
+// copyState copies the keys and the ledger, as far as they are there.
+func copyState(from, to string) error {
+	keys, err := os.ReadFile(filepath.Join(from, keysFile))
+	if err == nil {
+		err = os.WriteFile(filepath.Join(to, keysFile), keys, 0o600) //nolint:gosec // the folder is this process's own
+	}
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if !ledger.Exists(filepath.Join(from, ledgerFile)) {
 		return nil
 	}
-	l, err := ledger.OpenReadOnly(from)
+	l, err := ledger.OpenReadOnly(filepath.Join(from, ledgerFile))
 	if err != nil {
 		return err
 	}
 	defer l.Close()
-	file, err := os.Create(to)
+	file, err := os.Create(filepath.Join(to, ledgerFile))
 	if err != nil {
 		return err
 	}

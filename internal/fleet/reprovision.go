@@ -53,6 +53,7 @@ func (f *Fleet) Reprovision(o Order) ([]Change, error) {
 func (f *Fleet) Cancel(s Selection) ([]Change, error) {
 	var changes, undone []Change
 	err := f.change(func(at *moment) *Refusal {
+		changes, undone = nil, nil
 		machines, refusal := at.choose(s)
 		for _, machine := range machines {
 			if m := at.withRecord(machine); len(s.Names) > 0 && m.pastCancel() {

@@ -68,8 +68,9 @@ func (at *moment) retiring(m member, c ledger.Cluster) bool {
 
 // Retired returns what the caller, a controller, is to remove from its cluster.
 func (f *Fleet) Retired(caller Caller) ([]Retiree, error) {
-	list := []Retiree{}
+	var list []Retiree
 	err := f.asController(caller, func(at *moment, m member) *Refusal {
+		list = []Retiree{}
 		for r := range at.tx.Retirees(m.Cluster.Name) {
 			if r.Founding == m.record.Generation.Claim.Founding {
 				list = append(list, Retiree{r.Generation, r.Name, r.Domain, r.Role, r.Address})

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/rackwake/rackwake/internal/durable"
 	"github.com/rackwake/rackwake/internal/keyring"
 	"github.com/rackwake/rackwake/internal/ledger"
 )
@@ -15,6 +16,7 @@ import (
 const (
 	ledgerFile = "ledger.db"
 	keysFile   = "keys.json"
+	startAnew  = "run `rackwake restore`, or move the whole state directory away to start anew"
 )
 
 // prepareState makes the state directory, or takes it over, for this user alone.
@@ -32,14 +34,16 @@ func prepareState(dir string) error {
 			names = append(names, name)
 		}
 	}
-	if names != nil && !slices.Contains(names, ledgerFile) && !slices.Contains(names, keysFile) {
-		// It may be /tmp, say, whose mode is not ours to change.
-		if info, err := os.Stat(dir); err != nil || info.Mode().Perm() == 0o700 {
-			return err
-		}
-		return fmt.Errorf("%s holds other files, and its mode is not 0700", dir)
+	info, err := os.Stat(dir)
+	ours := names == nil || slices.Contains(names, ledgerFile) || slices.Contains(names, keysFile)
+	switch {
+	case err != nil, info.Mode().Perm() == 0o700:
+	case ours:
+		err = os.Chmod(dir, 0o700)
+	default: // it may be /tmp, say, whose mode is not ours to change
+		err = fmt.Errorf("%s holds other files, and its mode is not 0700", dir)
 	}
-	if err := os.Chmod(dir, 0o700); err != nil {
+	if err != nil || !ours {
 		return err
 	}
 	// The site is meant for git, whatever its own .gitignore says; the keys are not.
@@ -47,7 +51,28 @@ func prepareState(dir string) error {
 	if _, err := os.Lstat(ignore); err == nil {
 		return nil
 	}
-	return os.WriteFile(ignore, []byte("*\n"), 0o600)
+	if err := os.WriteFile(ignore, []byte("*\n"), 0o600); !durable.Unwritable(err) {
+		return err
+	}
+	return nil
+}
+
+// openState opens the ledger and the keys. It makes them only if both are new: the ledger
+// comes first, so keys without one show that it was lost.
+func openState(dir string) (*ledger.Ledger, *keyring.Keyring, error) {
+	path, keysPath := filepath.Join(dir, ledgerFile), filepath.Join(dir, keysFile)
+	if _, err := os.Lstat(keysPath); err == nil && !ledger.Exists(path) {
+		return nil, nil, fmt.Errorf("the ledger %s is missing or empty, though its keys are there; %s", path, startAnew)
+	}
+	l, err := ledger.Open(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	keys, err := openKeys(keysPath, l)
+	if err != nil {
+		return nil, nil, errors.Join(err, l.Close())
+	}
+	return l, keys, nil
 }
 
 func openKeys(path string, l *ledger.Ledger) (*keyring.Keyring, error) {
@@ -65,7 +90,7 @@ func openKeys(path string, l *ledger.Ledger) (*keyring.Keyring, error) {
 		return nil, err
 	}
 	if used {
-		return nil, fmt.Errorf("%s is missing, and the ledger's tickets and secrets depend on it; run `rackwake restore`, or move the whole state directory away to start anew", path)
+		return nil, fmt.Errorf("%s is missing, and the ledger's tickets and secrets depend on it; %s", path, startAnew)
 	}
 	return keyring.Create(path)
 }

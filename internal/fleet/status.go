@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -18,6 +19,7 @@ type Problem string
 // The problems.
 const (
 	ProblemBrokenFile Problem = "broken-file"
+	ProblemLedger     Problem = "ledger"
 	ProblemContested  Problem = "contested"
 	ProblemApproval   Problem = "approval"
 	ProblemFailed     Problem = "failed"
@@ -46,7 +48,7 @@ type Row struct {
 	Message string  `json:"message"`
 }
 
-// Status is where machines stand, and what is wrong with the site's files.
+// Status is where machines stand, and what is wrong with the ledger or the site's files.
 type Status struct {
 	Rows   []Row        `json:"rows"`
 	Errors problem.List `json:"errors"`
@@ -66,7 +68,7 @@ func (f *Fleet) Status(s Selection) (Status, error) {
 				status.Failed = append(status.Failed, m.Name)
 			}
 		}
-		status.Errors = append(at.Problems.Errors(), f.Groups.Errors()...)
+		status.Errors = slices.Concat(f.ledgerErrors(), at.Problems.Errors(), f.Groups.Errors())
 		return refusal
 	})
 	return status, err
@@ -97,6 +99,7 @@ func (f *Fleet) row(at *moment, machine *site.Machine) (Row, bool) {
 		return row, g.State != ledger.Ready
 	}
 	cluster := at.tx.Cluster(m.Cluster.Name)
+	add(ProblemLedger, m.unrecorded())
 	if g.Claim != nil && g.Claim.Rival != "" {
 		add(ProblemContested, "its ticket was shown again, by "+g.Claim.Rival+", and refused")
 	}

@@ -130,7 +130,7 @@ func (r *responder) asServer(req request, m *site.Machine) (answer, error) {
 	default:
 		return answer{}, nil
 	}
-	a.file = r.bootFile(req, m)
+	a.file, a.lasts = r.bootFile(req, m), r.fleet.LeaseLength()
 	return a, err
 }
 

@@ -3,10 +3,10 @@ package pxe
 import (
 	"net"
 	"net/netip"
+	"time"
 
 	"github.com/insomniacslk/dhcp/dhcpv4"
 
-	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/site"
 )
 
@@ -22,6 +22,7 @@ type answer struct {
 	file string
 	// addr is zero in a proxy's answer and in that to an inform.
 	addr     netip.Addr
+	lasts    time.Duration
 	subnet   site.Subnet
 	hostName string
 }
@@ -75,7 +76,7 @@ func build(req request, a answer) *dhcpv4.DHCPv4 {
 func addNetwork(p *dhcpv4.DHCPv4, a answer) {
 	if a.addr.IsValid() {
 		p.YourIPAddr = a.addr.AsSlice()
-		p.UpdateOption(dhcpv4.OptIPAddressLeaseTime(fleet.LeaseTime))
+		p.UpdateOption(dhcpv4.OptIPAddressLeaseTime(a.lasts))
 	}
 	p.UpdateOption(dhcpv4.OptSubnetMask(net.CIDRMask(a.subnet.CIDR.Bits(), 32)))
 	if a.subnet.Gateway.IsValid() {
