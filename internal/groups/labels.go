@@ -17,15 +17,19 @@ type Labels map[string]string
 func NewLabels(given map[string]string) Labels {
 	labels := make(Labels, len(given))
 	for key, value := range given {
-		valid := true
-		if strings.EqualFold(key, macLabel) {
-			value, valid = spellMAC(value)
-		}
-		if valid {
-			labels[key] = value
-		}
+		labels.set(key, value)
 	}
 	return labels
+}
+
+func (l Labels) set(key, value string) {
+	valid := true
+	if strings.EqualFold(key, macLabel) {
+		value, valid = spellMAC(value)
+	}
+	if valid {
+		l[key] = value
+	}
 }
 
 func spellMAC(text string) (string, bool) {
@@ -39,9 +43,11 @@ func spellMAC(text string) (string, bool) {
 // MAC returns the NIC that asks, or zero.
 func (l Labels) MAC() mac.Addr {
 	text, given := l[macLabel]
-	for key, value := range l {
-		if !given && strings.EqualFold(key, macLabel) {
-			text = max(text, value)
+	if !given {
+		for key, value := range l {
+			if strings.EqualFold(key, macLabel) {
+				text = max(text, value)
+			}
 		}
 	}
 	addr, _ := mac.Parse(text)
@@ -57,11 +63,11 @@ type Query struct {
 // ParseQuery takes the first value of each parameter that it can read.
 func ParseQuery(raw string) Query {
 	values, _ := url.ParseQuery(raw) // it goes on past a bad parameter
-	first := make(map[string]string, len(values))
-	for key := range values {
-		first[key] = values.Get(key)
+	labels := make(Labels, len(values))
+	for key, given := range values {
+		labels.set(key, given[0])
 	}
-	return Query{raw, NewLabels(first)}
+	return Query{raw, labels}
 }
 
 // Encode returns l as a query that holds nothing but a URL's plain characters.

@@ -50,38 +50,9 @@ func Autoexec(server string) []byte {
 	return run("autoexec.ipxe", server)
 }
 
-// Live describes one boot of the live system.
-type Live struct {
-	Server string // the base URL
-	MAC    mac.Addr
-	Name   string
-	OS     string // the release's folder in assets
-	ARM64  bool
-	Config string // the URL of its Ignition
-	Args   []Word
-}
-
-// Query is what l's machine asks with again, if the boot fails.
-func (l Live) Query() string {
-	return Query(l.MAC)
-}
-
 // Query is what a listed machine asks for its script with.
 func Query(nic mac.Addr) string {
 	return "mac=" + nic.Hyphens() + "&arch=${buildarch}"
-}
-
-// SystemArgs are the kernel's arguments, whichever loader starts it.
-func (l Live) SystemArgs() []Word {
-	return append([]Word{
-		Word("coreos.live.rootfs_url=" + l.Server + "/assets/" + l.OS + "/rootfs.img"),
-		"ignition.firstboot", "ignition.platform.id=metal", Word("ignition.config.url=" + l.Config),
-	}, l.Args...)
-}
-
-// Script returns the script that boots l.
-func (l Live) Script() []byte {
-	return run("live.ipxe", l)
 }
 
 // Disk returns a script that sends a machine on to its disk.

@@ -1,6 +1,8 @@
 package keyring
 
 import (
+	"encoding/base64"
+	"encoding/json"
 	"errors"
 	"time"
 
@@ -43,11 +45,25 @@ type ticketClaims struct {
 }
 
 // Sign returns t as a JWT. Only this server reads tickets, so an HMAC will do, at a
-// small part of a signature's cost.
+// small part of a signature's cost. The parts are put together here because a jwt.Token,
+// with its header in a map, takes twice as long, and each Ignition has a new ticket.
 func (k *Keyring) Sign(t Ticket) (string, error) {
-	token := jwt.NewWithClaims(jwt.SigningMethodHS256, ticketClaims{t, jwt.RegisteredClaims{ExpiresAt: jwt.NewNumericDate(t.Expires)}})
-	token.Header["kid"] = k.ticketKeyID
-	return token.SignedString(k.ticketKey)
+	header := `{"alg":"HS256","kid":"` + k.ticketKeyID + `","typ":"JWT"}`
+	claims, err := json.Marshal(struct {
+		Ticket
+		Expires int64 `json:"exp"`
+	}{t, t.Expires.Unix()})
+	if err != nil {
+		return "", err
+	}
+	const usual = 512
+	add := base64.RawURLEncoding.AppendEncode
+	token := add(append(add(make([]byte, 0, usual), []byte(header)), '.'), claims)
+	signature, err := jwt.SigningMethodHS256.Sign(string(token), k.ticketKey)
+	if err != nil {
+		return "", err
+	}
+	return string(add(append(token, '.'), signature)), nil
 }
 
 // Verify returns the ticket that Sign made, expired or not: what expiry means is

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"encoding/hex"
 	"errors"
-	"net"
 	"regexp"
 	"strings"
 )
@@ -20,20 +19,28 @@ var errSpelling = errors.New("not a MAC address; write six hex pairs, as in 52:5
 // spaces (whose leading zero may be missing, as arp prints them), a switch's
 // groups of four or six, or twelve bare digits.
 func Parse(s string) (Addr, error) {
-	groups := strings.FieldsFunc(s, func(r rune) bool { return strings.ContainsRune(":-. \t", r) })
+	groups := make([]string, 0, len(Addr{}))
+	for group := range strings.FieldsFuncSeq(s, isSeparator) {
+		groups = append(groups, group)
+	}
 	var a Addr
-	for i, group := range groups {
+	digits := make([]byte, 0, 2*len(a))
+	for _, group := range groups {
 		if len(groups) == len(a) && len(group) == 1 {
-			groups[i] = "0" + group
-		}
-		if len(groups[i])*len(groups) != 2*len(a) || len(groups[i])%2 != 0 {
+			digits = append(digits, '0')
+		} else if len(group)*len(groups) != 2*len(a) || len(group)%2 != 0 {
 			return Addr{}, errSpelling
 		}
+		digits = append(digits, group...)
 	}
-	if n, err := hex.Decode(a[:], []byte(strings.Join(groups, ""))); err != nil || n != len(a) {
+	if n, err := hex.Decode(a[:], digits); err != nil || n != len(a) {
 		return Addr{}, errSpelling
 	}
 	return a, nil
+}
+
+func isSeparator(r rune) bool {
+	return r == ':' || r == '-' || r == '.' || r == ' ' || r == '\t'
 }
 
 var spellings = regexp.MustCompile(`\b(?:[[:xdigit:]]{1,2}(?:[:-][[:xdigit:]]{1,2}){5}|[[:xdigit:]]{4}(?:[.-]?[[:xdigit:]]{4}){2})\b`)
@@ -50,12 +57,20 @@ func FindAll(text []byte) []Addr {
 }
 
 func (a Addr) String() string {
-	return net.HardwareAddr(a[:]).String()
+	return a.spell(':')
 }
 
 // Hyphens spells a as iPXE's hexhyp does, which needs no escaping in a URL.
 func (a Addr) Hyphens() string {
-	return strings.ReplaceAll(a.String(), ":", "-")
+	return a.spell('-')
+}
+
+func (a Addr) spell(separator byte) string {
+	text := make([]byte, 0, 3*len(a))
+	for i := range a {
+		text = append(hex.AppendEncode(text, a[i:i+1]), separator)
+	}
+	return string(text[:len(text)-1])
 }
 
 // MarshalText implements encoding.TextMarshaler.
