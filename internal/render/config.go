@@ -86,12 +86,17 @@ func (c *Config) encode() problem.List {
 
 // JSON returns c with one machine's own files, of which there is at least one.
 func (c *Config) JSON(files []File) []byte {
+	return c.AppendJSON(nil, files)
+}
+
+// AppendJSON appends what JSON returns.
+func (c *Config) AppendJSON(out []byte, files []File) []byte {
 	const perFile = 128
 	size := len(c.head) + len(c.tail)
 	for _, f := range files {
 		size += perFile + base64.StdEncoding.EncodedLen(len(f.Contents))
 	}
-	out := append(make([]byte, 0, size), c.head...)
+	out = append(slices.Grow(out, size), c.head...)
 	for i, f := range files {
 		if i > 0 {
 			out = append(out, ',')

@@ -153,19 +153,14 @@ func (s *Snapshot) enter(m *Machine) {
 // enterBroken lists the machines that only a broken file has, so that each can be
 // told why it does not boot.
 func (s *Snapshot) enterBroken(c *Cluster, fault *problem.Problem) {
-	addresses := map[netip.Addr]bool{}
-	for _, m := range s.Machines {
-		addresses[m.IP] = true
-	}
 	for _, m := range c.Machines {
 		if len(m.MACs) == 0 || s.byName[m.Name] != nil || slices.ContainsFunc(m.MACs, func(a mac.Addr) bool { return s.byMAC[a] != nil }) {
 			continue
 		}
 		ip := m.IP
-		if addresses[ip] {
+		if s.byIP[ip] != nil {
 			ip = netip.Addr{} // a broken file takes nothing from another machine
 		}
-		addresses[ip] = true
 		s.enter(&Machine{
 			Name: cmp.Or(m.Name, m.MACs[0].String()), Domain: m.Domain, MACs: m.MACs, IP: ip, Arch: m.Arch,
 			Role: m.Role, Cluster: c, Place: m.Place, Parts: m.Parts, Broken: cmp.Or(m.Broken, fault),

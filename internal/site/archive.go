@@ -5,7 +5,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 
 	"github.com/rackwake/rackwake/internal/problem"
 )
@@ -68,9 +67,13 @@ func (a *archive) keepOnly(files []string, problems *problem.List) {
 	if a == nil {
 		return
 	}
+	wanted := map[string]bool{}
+	for _, file := range files {
+		wanted[folder(file)] = true
+	}
 	entries, _ := os.ReadDir(a.dir) // keep reports a folder that cannot be used
 	for _, e := range entries {
-		if slices.ContainsFunc(files, func(file string) bool { return folder(file) == e.Name() }) {
+		if wanted[e.Name()] {
 			continue
 		}
 		if err := os.RemoveAll(filepath.Join(a.dir, e.Name())); err != nil {

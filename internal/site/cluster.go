@@ -57,6 +57,8 @@ type Cluster struct {
 	vars                 vars
 	// bmc has the defaults for its machines' BMCs.
 	bmc BMC
+	// versionRefused says that kubernetes_version could not be read, which is an error.
+	versionRefused bool
 	// lacksDisk says that a machine is neither diskless nor has a disk, which is an error.
 	lacksDisk bool
 	// installer is nil if every machine is diskless.

@@ -52,10 +52,7 @@ var clusterKeys = keys[*clusterFile]{
 			c.OSVersion, c.osVersionAt = one(c.decoder, f, parseOSVersion), c.at(f.key)
 		}},
 	"kubernetes_version": {scalar, "A whole version, as in v1.34.1. Default: the profile's.",
-		func(c *clusterFile, f field) {
-			c.kubernetesVersion = "v" + strings.TrimPrefix(one(c.decoder, f, parseKubernetes), "v")
-			c.kubernetesVersionAt = c.at(f.key)
-		}},
+		(*clusterFile).readKubernetesVersion},
 	"pod_cidr": {scalar, "The pods' network. Default: 10.244.0.0/16.",
 		func(c *clusterFile, f field) { c.podCIDR = one(c.decoder, f, parseCIDR) }},
 	"service_cidr": {scalar, "The services' network. Default: 10.96.0.0/12.",
@@ -188,13 +185,18 @@ func (c *clusterFile) perMachine(f field, read func(*Machine, field)) {
 	for _, m := range c.Machines {
 		byName[m.Name] = m
 	}
+	// A suggestion compares every name, and after a renaming all may need one.
+	suggestions := 10
 	for _, entry := range c.fields(f.value, f.name+", which takes a list for each machine's name,", lower) {
 		if m := byName[entry.name]; m != nil {
 			read(m, field{f.name, entry.key, entry.value})
-		} else {
-			c.errorf(entry.key, "%s names %s, which this file does not list; %s", f.name, problem.Quote(entry.name),
-				problem.Suggest(entry.name, maps.Keys(byName), "list the machine, or remove this"))
+			continue
 		}
+		mend := "list the machine, or remove this"
+		if suggestions--; suggestions >= 0 {
+			mend = problem.Suggest(entry.name, maps.Keys(byName), mend)
+		}
+		c.errorf(entry.key, "%s names %s, which this file does not list; %s", f.name, problem.Quote(entry.name), mend)
 	}
 }
 
@@ -205,6 +207,14 @@ func (c *clusterFile) perWorker(f field, read func(*Machine, field)) {
 		}
 		read(m, f)
 	})
+}
+
+func (c *clusterFile) readKubernetesVersion(f field) {
+	given := one(c.decoder, f, parseKubernetes)
+	c.kubernetesVersionAt, c.versionRefused = c.at(f.key), given == ""
+	if given != "" {
+		c.kubernetesVersion = "v" + strings.TrimPrefix(given, "v")
+	}
 }
 
 func (c *clusterFile) readNetworking(f field) {

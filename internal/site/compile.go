@@ -46,7 +46,7 @@ func compile(in *inputs, file string, translator *render.Translator) *version {
 		if problems.Add(more); !more.Failed() {
 			c := &compiler{
 				in: in, translator: translator, cluster: cluster,
-				snippets: map[snippetRef]*snippet{}, configs: map[string]*built{},
+				snippets: map[snippetRef]*snippet{}, configs: map[string]*built{}, setups: map[setupKey]*setup{},
 				partIDs: map[render.Part]int{}, said: map[problem.Problem]bool{},
 			}
 			for _, m := range cluster.Machines {
@@ -75,6 +75,7 @@ type compiler struct {
 	cluster    *Cluster
 	snippets   map[snippetRef]*snippet
 	configs    map[string]*built
+	setups     map[setupKey]*setup
 	installer  *built
 	partIDs    map[render.Part]int
 	problems   problem.List
@@ -139,7 +140,7 @@ func (c *compiler) render(m *Machine, refs []snippetRef) {
 		m.Broken = cmp.Or(merged.fault, c.buildInstaller(m).fault)
 	}
 	if m.Broken == nil {
-		m.config = merged.config
+		m.setup = c.setUp(m, merged.config)
 	}
 }
 

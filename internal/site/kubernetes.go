@@ -9,10 +9,6 @@ import (
 	"strings"
 )
 
-// unreadVersion is what a cluster file's kubernetes_version leaves behind when it
-// has been refused already.
-const unreadVersion = "v"
-
 // A kubernetesVersion is a release of Kubernetes, or a distribution's build of one.
 type kubernetesVersion struct {
 	numbers [3]int

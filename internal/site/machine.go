@@ -1,11 +1,7 @@
 package site
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
-	"fmt"
 	"net/netip"
-	"strings"
 
 	"github.com/rackwake/rackwake/internal/ipxe"
 	"github.com/rackwake/rackwake/internal/mac"
@@ -44,7 +40,7 @@ type Machine struct {
 	// Broken says why the machine has no config. It is nil if it has one.
 	Broken *problem.Problem
 
-	config         *render.Config
+	setup          *setup // nil if it is broken
 	snippets       []snippetRef
 	vars           vars
 	labels, taints []string
@@ -79,25 +75,32 @@ func ignitionURL(server string, nic mac.Addr) string {
 // Config returns the config that a machine shares with others like it, or nil if
 // it is broken.
 func (m *Machine) Config() *render.Config {
-	return m.config
+	if m.setup == nil {
+		return nil
+	}
+	return m.setup.config
 }
 
 // Ignition returns the config of a machine that is not broken, with the files
 // that only a server can add.
 func (m *Machine) Ignition(fromServer ...render.File) []byte {
-	return m.config.JSON(m.ownFiles(fromServer))
+	return m.AppendIgnition(nil, fromServer...)
+}
+
+// AppendIgnition appends what Ignition returns.
+func (m *Machine) AppendIgnition(out []byte, fromServer ...render.File) []byte {
+	return m.setup.config.AppendJSON(out, m.ownFiles(fromServer))
 }
 
 // Digest changes with the config and the settings of a machine that is not broken,
 // but not with what names it.
 func (m *Machine) Digest() string {
-	shared := m.config.Sum()
-	sum := sha256.Sum256(fmt.Append(m.appendSettings(shared[:]), m.KernelArgs))
-	return hex.EncodeToString(sum[:8])
+	return m.setup.digest
 }
 
 func (m *Machine) ownFiles(fromServer []render.File) []render.File {
-	env := appendEnv(nil, [][2]string{
+	const usual = 256
+	env := appendEnv(make([]byte, 0, usual+len(m.setup.env)), [][2]string{
 		{"CLUSTER", m.Cluster.Name},
 		{"NAME", m.Name},
 		{"DOMAIN", m.Domain},
@@ -106,29 +109,6 @@ func (m *Machine) ownFiles(fromServer []render.File) []render.File {
 	})
 	return append([]render.File{
 		{Path: render.HostnamePath, Mode: 0o644, Contents: []byte(m.Domain + "\n")},
-		{Path: render.EnvPath, Mode: 0o644, Contents: m.appendSettings(env)},
+		{Path: render.EnvPath, Mode: 0o644, Contents: append(env, m.setup.env...)},
 	}, fromServer...)
-}
-
-func (m *Machine) appendSettings(env []byte) []byte {
-	c := m.Cluster
-	return appendEnv(env, [][2]string{
-		{"ARCH", string(m.Arch)},
-		{"API_URL", c.APIURL()},
-		{"KUBERNETES_VERSION", c.kubernetesVersion},
-		{"NETWORKING", c.networking},
-		{"POD_CIDR", c.podCIDR.String()},
-		{"SERVICE_CIDR", c.serviceCIDR.String()},
-		{"NODE_LABELS", strings.Join(m.labels, ",")},
-		{"NODE_TAINTS", strings.Join(m.taints, ",")},
-	})
-}
-
-// appendEnv writes lines that both systemd and shells read. Every value was parsed
-// into a form that holds no quote and no line break.
-func appendEnv(env []byte, pairs [][2]string) []byte {
-	for _, pair := range pairs {
-		env = fmt.Appendf(env, "RACKWAKE_%s='%s'\n", pair[0], pair[1])
-	}
-	return env
 }

@@ -58,7 +58,7 @@ func applyNeeds(in *inputs, c *Cluster, file string, embedded bool) problem.List
 		files, file = builtInFS{}, builtIn+file
 	}
 	n := readNeeds(files, file)
-	if n.problems.Failed() || c.kubernetesVersion == unreadVersion {
+	if n.problems.Failed() || c.versionRefused {
 		return n.problems
 	}
 	if c.kubernetes = n.usual != (kubernetesVersion{}); c.kubernetes {

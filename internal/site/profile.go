@@ -52,7 +52,7 @@ func profileSnippets(in *inputs, c *Cluster) (map[Role][]snippetRef, problem.Lis
 			}
 		}
 	}
-	c.needsKnown = !problems.Failed() && c.kubernetesVersion != unreadVersion
+	c.needsKnown = !problems.Failed() && !c.versionRefused
 	return refs, problems
 }
 

@@ -1,10 +1,6 @@
 package site
 
-import (
-	"slices"
-
-	"github.com/rackwake/rackwake/internal/problem"
-)
+import "github.com/rackwake/rackwake/internal/problem"
 
 // OSFiles are the files of a release that a netboot needs.
 var OSFiles = []string{"kernel", "initramfs.img", "rootfs.img"}
@@ -24,11 +20,12 @@ func (r Release) Path() string {
 // Releases returns each release that a machine boots, once.
 func (s *Snapshot) Releases() []Release {
 	var releases []Release
+	known := map[Release]bool{}
 	for _, m := range s.Machines {
 		r := m.Release()
-		known := slices.ContainsFunc(releases, func(other Release) bool { return other.Version == r.Version && other.Arch == r.Arch })
-		if !known && r.Stream != "" && r.Version != "" && r.Arch != "" { // a broken file may lack any of them
-			releases = append(releases, r)
+		files := Release{Version: r.Version, Arch: r.Arch}
+		if !known[files] && r.Stream != "" && r.Version != "" && r.Arch != "" { // a broken file may lack any of them
+			known[files], releases = true, append(releases, r)
 		}
 	}
 	return releases
