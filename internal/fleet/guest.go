@@ -3,40 +3,10 @@ package fleet
 import (
 	"errors"
 
-	"github.com/coreos/go-semver/semver"
-
 	"github.com/rackwake/rackwake/internal/groups"
-	"github.com/rackwake/rackwake/internal/ipxe"
 	"github.com/rackwake/rackwake/internal/mac"
 	"github.com/rackwake/rackwake/internal/site"
 )
-
-// A Request asks for one of a machine's configs over HTTP.
-type Request struct {
-	Kind  groups.Kind
-	Query groups.Query
-	From  Peer
-	// Knows is the newest Ignition spec that the client reads, or nil.
-	Knows *semver.Version
-}
-
-// Answer serves a listed machine from its cluster file, and any other from its group.
-// It changes nothing in the ledger.
-func (f *Fleet) Answer(r Request) ([]byte, error) {
-	nic := r.Query.Labels.MAC()
-	m := f.Site().ByMAC(nic)
-	switch {
-	case m == nil:
-		return f.answerGuest(r, nic)
-	case f.DropIn:
-		return f.holdOrRefuse(r, refuse(NotYet, "%s is listed at %s, and only `rackwake serve` boots the machines of cluster files", m.Name, m.Place))
-	case stepOf(r.Kind) == StepScript:
-		return f.bootScript(r, nic)
-	case r.Kind == groups.Ignition:
-		return f.Ignition(nic, r.From, r.Knows)
-	}
-	return nil, refuse(Unlisted, "%s is listed at %s, and a cluster file gives no /%s", m.Name, m.Place, r.Kind)
-}
 
 // Match returns the group of a machine that no cluster file lists.
 func (f *Fleet) Match(labels groups.Labels) (*groups.Match, error) {
@@ -81,6 +51,10 @@ func (f *Fleet) answerGuest(r Request, nic mac.Addr) ([]byte, error) {
 			f.SawStranger(Stranger{MAC: nic, Arch: site.ArchOf(labels["arch"]), UUID: labels["uuid"], Serial: labels["serial"]})
 		}
 		return nil, f.nothingFor(nic, err)
+	} else if err == nil && r.ByTFTP {
+		// A group's config is a menu, which grub.cfg never shows. Nor are all labels known,
+		// so the group may be the wrong one.
+		return nil, refuse(NotYet, "%s matches it, and GRUB by TFTP boots only the machines of cluster files; list it in one, or hand it iPXE", match.File())
 	}
 	f.strangers.forget(nic)
 	var text []byte
@@ -117,21 +91,6 @@ func (f *Fleet) nothingFor(nic mac.Addr, noGroup error) error {
 		return refuse(Malformed, "the query has no valid mac; add one, as in ?mac=52:54:00:a1:9c:ae")
 	}
 	return unlisted(nic)
-}
-
-func stepOf(kind groups.Kind) Step {
-	if kind == groups.IPXE || kind == groups.GRUB {
-		return StepScript
-	}
-	return Step(kind)
-}
-
-// holdOrRefuse gives iPXE, which shows no error's body, a script that prints it.
-func (f *Fleet) holdOrRefuse(r Request, err error) ([]byte, error) {
-	if r.Kind != groups.IPXE || GroundOf(err) != NotYet {
-		return nil, err
-	}
-	return ipxe.Hold(f.FrontAt(r.From.Via).BootURL, r.Query.Labels.Encode(), err.Error()), nil
 }
 
 // Booting returns the machine that has a NIC, if it is listed or a group might match

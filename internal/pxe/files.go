@@ -22,15 +22,11 @@ type files struct {
 // send passes a loader or iPXE's first script to transfer, which reports whether the
 // client took all of it.
 func (f files) send(name string, from fleet.Peer, transfer func(io.ReadSeeker) bool) error {
-	var content io.ReadSeeker = bytes.NewReader(ipxe.Autoexec(f.fleet.FrontAt(from.Via).BootURL))
-	if name != "autoexec.ipxe" {
-		file, err := f.loaders.open(name)
-		if err != nil {
-			return err
-		}
-		defer file.Close()
-		content = file
+	content, err := f.open(name, from)
+	if err != nil {
+		return err
 	}
+	defer content.Close()
 	m := f.machineAt(from.Addr)
 	if m != nil {
 		f.fleet.Saw(m, from.Addr, fleet.StepLoader, name)
@@ -39,6 +35,13 @@ func (f files) send(name string, from fleet.Peer, transfer func(io.ReadSeeker) b
 		f.fleet.Loaded(m, name)
 	}
 	return nil
+}
+
+func (f files) open(name string, from fleet.Peer) (io.ReadSeekCloser, error) {
+	if name == "autoexec.ipxe" {
+		return text(ipxe.Autoexec(f.fleet.FrontAt(from.Via).BootURL)), nil
+	}
+	return f.loaders.open(name)
 }
 
 // forGRUB opens what GRUB asks for, which is all by TFTP.
@@ -59,12 +62,7 @@ func (f files) forGRUB(name string, from fleet.Peer) (io.ReadSeekCloser, error) 
 // would only say that there is no such file.
 func (f files) machineConfig(nic, cpu string, from fleet.Peer) []byte {
 	labels := groups.NewLabels(map[string]string{"mac": nic, "arch": cpu})
-	// A group's config is a menu, which grub.cfg never shows. Nor are all labels known here,
-	// so the group may be the wrong one.
-	if match, err := f.fleet.Match(labels); err == nil {
-		return grub.Hold(match.File() + " matches it, and GRUB by TFTP boots only the machines of cluster files; list it in one, or hand it iPXE")
-	}
-	config, err := f.fleet.Answer(fleet.Request{Kind: groups.GRUB, Query: groups.Query{Raw: labels.Encode(), Labels: labels}, From: from})
+	config, err := f.fleet.Answer(fleet.Request{Kind: groups.GRUB, Query: groups.Query{Raw: labels.Encode(), Labels: labels}, From: from, ByTFTP: true})
 	switch {
 	case fleet.GroundOf(err) == fleet.Unlisted:
 		return grub.Unlisted(nic)

@@ -15,38 +15,37 @@ import (
 const jsonType = "application/json"
 
 // A config is what a route gives a request.
-type config func(*http.Request) ([]byte, error)
+type config func(fleet.Request) ([]byte, error)
 
-func (h handlers) home(*http.Request) ([]byte, error) {
+func (h handlers) home(fleet.Request) ([]byte, error) {
 	if h.fleet.DropIn {
 		return []byte("matchbox\n"), nil // Typhoon's tutorial checks for it
 	}
 	return []byte("rackwake\n"), nil
 }
 
-func (h handlers) chain(r *http.Request) ([]byte, error) {
+func (h handlers) chain(r fleet.Request) ([]byte, error) {
 	if h.fleet.DropIn {
 		return ipxe.Inspect(), nil
 	}
-	return ipxe.Chain(h.fleet.FrontAt(fleet.PeerOf(r).Via).BootURL), nil
+	return ipxe.Chain(h.fleet.FrontAt(r.From.Via).BootURL), nil
 }
 
 func (h handlers) answer(kind groups.Kind) config {
-	return func(r *http.Request) ([]byte, error) {
-		return h.fleet.Answer(fleet.Request{Kind: kind, Query: groups.ParseQuery(r.URL.RawQuery), From: fleet.PeerOf(r), Knows: acceptedSpec(r)})
+	return func(r fleet.Request) ([]byte, error) {
+		r.Kind = kind
+		return h.fleet.Answer(r)
 	}
 }
 
-func (h handlers) installer(r *http.Request) ([]byte, error) {
-	return h.fleet.Installer(groups.ParseQuery(r.URL.RawQuery).Labels.MAC(), fleet.PeerOf(r))
+func (h handlers) installer(r fleet.Request) ([]byte, error) {
+	return h.fleet.Installer(r.Query.Labels.MAC(), r.From)
 }
 
 // signed returns the signature of a config in its place.
 func (h handlers) signed(c config, armored bool) config {
-	return func(r *http.Request) ([]byte, error) {
-		if nic := groups.ParseQuery(r.URL.RawQuery).Labels.MAC(); strings.HasPrefix(r.URL.Path, "/ignition") && h.fleet.Site().ByMAC(nic) != nil {
-			return nil, &fleet.Refusal{Ground: fleet.Unlisted, Reason: "the Ignition of a cluster file's machine has a new ticket each time, so no signature can fit it"}
-		}
+	return func(r fleet.Request) ([]byte, error) {
+		r.ToSign = true
 		text, err := c(r)
 		if err != nil {
 			return nil, err
@@ -72,7 +71,7 @@ func (h handlers) plain(c config) http.HandlerFunc {
 
 func (h handlers) serve(contentType string, c config) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		body, err := c(r)
+		body, err := c(fleet.Request{Query: groups.ParseQuery(r.URL.RawQuery), From: fleet.PeerOf(r), Knows: acceptedSpec(r)})
 		if err != nil {
 			status, message := h.failure(w, r, err)
 			http.Error(w, message, status)

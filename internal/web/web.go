@@ -24,7 +24,7 @@ func Boot(f *fleet.Fleet) http.Handler {
 	router.Use(counted(f.Meter, metrics.Boot), singleSlashes)
 	routes := map[string]http.HandlerFunc{
 		"/":                   h.plain(h.home),
-		"/healthz":            h.plain(func(*http.Request) ([]byte, error) { return []byte("ok\n"), nil }),
+		"/healthz":            h.plain(func(fleet.Request) ([]byte, error) { return []byte("ok\n"), nil }),
 		"/ignition/installer": h.serve(jsonType, h.installer),
 		"/assets/*":           h.asset,
 	}
