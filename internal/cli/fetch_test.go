@@ -18,17 +18,11 @@ import (
 // The keyring and the signature come from the real gpg, in RSA as Fedora's are.
 func TestFetchMendsTheCheck(t *testing.T) {
 	needs(t, "gpg", "gpgconf")
-	const folder, image = "prod/streams/stable/builds/44.20260707.3.1/x86_64/", "an image"
-	entry := fmt.Sprintf(`{"path": "image", "sha256": "%x"}`, sha256.Sum256([]byte(image)))
-	upstream := Site(t, Files{
-		"streams/stable.json": `{"architectures": {"x86_64": {"artifacts": {"metal": {"release": "44.20260801.3.0"}}}}}`,
-		folder + "meta.json":  `{"images": {"live-kernel": ` + entry + `, "live-initramfs": ` + entry + `, "live-rootfs": ` + entry + `}}`,
-		folder + "image":      image,
-	}).Data
+	upstream := Site(t, OSMirror()).Data
 	home := t.TempDir()
 	for _, line := range []string{
 		"gpg --batch --passphrase= --quick-generate-key test rsa2048 sign never",
-		"gpg --batch --detach-sign " + folder + "image",
+		"gpg --batch --detach-sign " + OSImage,
 		"gpg --batch --output keys.gpg --export",
 		"gpgconf --kill gpg-agent",
 	} {
@@ -37,7 +31,7 @@ func TestFetchMendsTheCheck(t *testing.T) {
 		cmd.Dir = upstream
 		start(t, cmd).ends(0)
 	}
-	OK(t, os.Symlink("x86_64", filepath.Join(upstream, folder, "../aarch64")))
+	OK(t, os.Symlink("x86_64", filepath.Join(upstream, OSImage, "../../aarch64")))
 	Write(t, site.Dirs{Data: upstream}, kubernetesReleases())
 	mirror := httptest.NewServer(http.FileServer(http.Dir(upstream)))
 	defer mirror.Close()

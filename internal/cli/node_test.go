@@ -1,16 +1,13 @@
 package cli_test
 
 import (
-	"encoding/json"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/ledger"
-	"github.com/rackwake/rackwake/internal/render"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -32,22 +29,7 @@ func (s server) boot(number string) node {
 	s.t.Helper()
 	needs(s.t, "curl", "jq")
 	n := node{s.t, s.t.TempDir()}
-	config := []byte(s.get("/ignition?mac=52-54-00-00-00-0" + number))
-	var parsed struct {
-		Storage struct {
-			Files []struct {
-				Path string
-				Mode os.FileMode
-			}
-		}
-	}
-	OK(s.t, json.Unmarshal(config, &parsed))
-	for _, file := range parsed.Storage.Files {
-		text, err := render.FileIn(config, file.Path)
-		OK(s.t, err)
-		OK(s.t, os.MkdirAll(filepath.Dir(n.root+file.Path), 0o755))
-		OK(s.t, os.WriteFile(n.root+file.Path, text, file.Mode))
-	}
+	Unpack(s.t, []byte(s.get("/ignition?mac=52-54-00-00-00-0"+number)), n.root)
 	OK(s.t, os.WriteFile(n.root+"/usr/local/bin/systemctl", []byte(systemctl), 0o755))
 	return n
 }
