@@ -27,7 +27,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"groups":    "durable mac problem render site yamldoc",
 		"keyring":   "durable",
 		"matchbox":  "fleet groups rpcpb",
-		"lab":       "ipxe problem site",
+		"lab":       "admin fleet ipxe ledger mac problem site",
 		"ledger":    "durable mac",
 		"ipxe":      "mac",
 		"grub":      "ipxe",

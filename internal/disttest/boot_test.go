@@ -4,7 +4,6 @@ package disttest
 
 import (
 	"context"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/lab"
+	"github.com/rackwake/rackwake/internal/mac"
 	"github.com/rackwake/rackwake/internal/site"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
@@ -38,10 +38,10 @@ func bootToReady(t *testing.T, l *lab.Lab, status func() string) {
 	t.Helper()
 	ctx, cancel := context.WithTimeout(t.Context(), 10*time.Minute)
 	defer cancel()
-	mac, err := net.ParseMAC(machineMAC)
+	nic, err := mac.Parse(machineMAC)
 	OK(t, err)
 	accel, _ := lab.ChooseAccelerator(ctx, input(t, "RACKWAKE_TEST_GUEST"))
-	_, err = l.Boot(ctx, lab.VMConfig{Name: "node1", MAC: mac, Firmware: lab.UEFI, Accelerator: accel})
+	_, err = l.Boot(ctx, lab.VMConfig{Name: "node1", MAC: nic, Firmware: lab.UEFI, Accelerator: accel})
 	OK(t, err)
 	OK(t, l.Until(ctx, "node1 to be ready", func() (bool, error) { return strings.Contains(status(), `"ready"`), nil }))
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"crypto/rand"
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -15,6 +14,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/lab"
+	"github.com/rackwake/rackwake/internal/lab/labtest"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -27,10 +27,10 @@ const (
 // input returns a folder that make prepares.
 func input(t *testing.T, variable string) string {
 	t.Helper()
-	if os.Getenv(variable) == "" || os.Geteuid() != 0 {
-		Require(t, fmt.Errorf("this needs root and %s: run `make test-package` or `make test-dist`", variable))
+	if os.Geteuid() != 0 {
+		Require(t, errors.New("this needs root: run `make test-package` or `make test-dist`"))
 	}
-	return os.Getenv(variable)
+	return Input(t, variable, "test-dist")
 }
 
 // built returns the one file of the build that matches a pattern.
@@ -61,14 +61,7 @@ func run(t *testing.T, program string, args ...string) string {
 // network returns a lab, and a place on it with hostAddress on eth0.
 func network(t *testing.T) (*lab.Lab, *lab.Host) {
 	t.Helper()
-	l, err := lab.New(t.Context(), t.ArtifactDir())
-	OK(t, err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log("\n" + l.LogTails(30))
-		}
-		OK(t, l.Close())
-	})
+	l := labtest.New(t)
 	place, err := l.AddHost(t.Context(), hostAddress)
 	OK(t, err)
 	return l, place

@@ -1,17 +1,19 @@
 package e2e
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
 	"github.com/rackwake/rackwake/internal/lab"
-	"github.com/rackwake/rackwake/internal/site"
+	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/mac"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
 // These tests boot one machine each, so they run side by side, one to a core.
+
+// unlisted is in no cluster file.
+var unlisted = mac.Addr{0x52, 0x54, 0, 0, 0x99, 0x99}
 
 // TestJoin and TestDemo cover the other three pairs of DHCP mode and iPXE.
 func TestNewIPXEBesideAnotherDHCPServer(t *testing.T) {
@@ -30,11 +32,11 @@ func TestIgnitionFailureStopsTheBoot(t *testing.T) {
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, NewIPXE: true, ExtraSnippet: "snippets/missing-source.bu"})
 	c.boot(ctx, t, "node3", lab.UEFI)
 
-	err := c.server.AwaitState(ctx, lab.Claimed, "node3")
+	err := c.server.AwaitState(ctx, ledger.Claimed, "node3")
 	if err == nil || !strings.Contains(err.Error(), "Ignition's files stage failed") {
 		t.Fatalf("got %v, want the boot to fail in Ignition's files stage", err)
 	}
-	if m := c.machine(ctx, t, "node3"); m.State != lab.Armed || m.Step != "ignition" {
+	if m := c.machine(ctx, t, "node3"); m.State != ledger.Armed || m.Step != "ignition" {
 		t.Errorf("node3 is %s at the step %s, want armed at ignition", m.State, m.Step)
 	}
 }
@@ -46,24 +48,21 @@ func TestBrokenConfigShowsOnTheConsoleUntilItIsMended(t *testing.T) {
 	if reason := c.awaitLine(ctx, t, "node3", "Rackwake cannot start this machine:"); !strings.HasPrefix(reason, "groups/venus.yaml:") {
 		t.Errorf("the console gives the reason %q, want the file and its line", reason)
 	}
-	OK(t, os.WriteFile(filepath.Join(c.server.SiteDir, "groups/snippets/later.bu"), []byte("variant: fcos\nversion: 1.5.0\n"), 0o600))
+	Write(t, c.server.Dirs, Files{"groups/snippets/later.bu": Butane})
 	c.awaitLine(ctx, t, "node3", "Linux version")
 }
 
 func TestAMatchboxGroupBootsOnceItsProfileIsThere(t *testing.T) {
 	t.Parallel()
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer})
-	const nic, folder = "52:54:00:00:99:99", "/assets/fedora-coreos/" + osVersion + "/x86_64/"
-	dirs := site.Dirs{Data: c.server.SiteDir}
-	Write(t, dirs, Files{"groups/one.json": `{"profile": "p", "selector": {"mac": "` + nic + `", "arch": "i386"}}`})
+	const folder = "/assets/fedora-coreos/" + osVersion + "/x86_64/"
+	nic := unlisted.String()
+	Write(t, c.server.Dirs, Files{"groups/one.json": `{"profile": "p", "selector": {"mac": "` + nic + `", "arch": "i386"}}`})
 	c.countEvents(ctx, t, nic) // a command has the server look at its files
-	config, err := lab.Machine{Name: "guest", MAC: nic}.VM(lab.BIOS, c.accel)
-	OK(t, err)
-	c.vms["guest"], err = c.lab.Boot(ctx, config)
-	OK(t, err)
+	c.start(ctx, t, lab.VMConfig{Name: "guest", MAC: unlisted, Firmware: lab.BIOS})
 
 	Contains(t, c.awaitLine(ctx, t, "guest", "Rackwake cannot start this machine:"), "groups/one.json:1:")
-	Write(t, dirs, Files{"profiles/p.json": `{"boot": {"kernel": "` + folder + `kernel", "initrd": ["--name main ` + folder + `initramfs.img"],
+	Write(t, c.server.Dirs, Files{"profiles/p.json": `{"boot": {"kernel": "` + folder + `kernel", "initrd": ["--name main ` + folder + `initramfs.img"],
 		"args": ["initrd=main", "console=ttyS0", "nic=${mac:hexhyp}"]}}`})
 	Contains(t, c.awaitLine(ctx, t, "guest", "Command line:"), "nic=52-54-00-00-99-99")
 	Equal(t, "its script is in the timeline", c.countEvents(ctx, t, nic)["script"] > 0, true)

@@ -2,17 +2,13 @@ package e2e
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/base64"
 	"encoding/hex"
-	"encoding/json"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"testing"
 
@@ -23,52 +19,20 @@ import (
 // ignition is a config as served, with its files as they will be on the machine.
 type ignition struct {
 	text  string
-	files map[string]string
+	files Files
 }
 
 // fetchIgnition asks for a machine's config, as anyone on its network can.
 func (c *cluster) fetchIgnition(ctx context.Context, t *testing.T, name string) ignition {
 	t.Helper()
-	address := lab.HTTPURL + "/ignition?mac=" + c.machine(ctx, t, name).MAC
+	address := lab.HTTPURL + "/ignition?mac=" + c.machine(ctx, t, name).MAC.String()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, address, nil)
 	OK(t, err)
 	status, body := c.send(t, request, nil)
 	if status != http.StatusOK {
 		t.Fatalf("GET %s: %d %s", address, status, body)
 	}
-
-	var config struct {
-		Storage struct {
-			Files []struct {
-				Path     string
-				Contents struct{ Source, Compression string }
-			}
-		}
-	}
-	OK(t, json.Unmarshal(body, &config))
-	files := map[string]string{}
-	for _, file := range config.Storage.Files {
-		files[file.Path] = decodeContents(t, file.Contents.Source, file.Contents.Compression)
-	}
-	return ignition{text: string(body), files: files}
-}
-
-func decodeContents(t *testing.T, source, compression string) string {
-	t.Helper()
-	header, data, _ := strings.Cut(source, ",")
-	data, err := url.PathUnescape(data)
-	OK(t, err)
-	var r io.Reader = strings.NewReader(data)
-	if strings.HasSuffix(header, ";base64") {
-		r = base64.NewDecoder(base64.StdEncoding, r)
-	}
-	if compression == "gzip" {
-		r, err = gzip.NewReader(r)
-		OK(t, err)
-	}
-	contents, err := io.ReadAll(r)
-	OK(t, err)
-	return string(contents)
+	return ignition{text: string(body), files: Unpack(t, body, t.TempDir())}
 }
 
 // claim shows the ticket in config with a new key, and returns the reply.

@@ -1,8 +1,6 @@
 package e2e
 
 import (
-	"context"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -46,40 +44,20 @@ func TestFirmwareMatrix(t *testing.T) {
 
 func (row netboot) run(t *testing.T) {
 	ctx, c := serve(t, row.scenario)
-	c.boot(ctx, t, "node3", row.firmware, func(vm *lab.VMConfig) {
-		if row.unplugged {
-			vm.Unplugged = net.HardwareAddr{0x52, 0x54, 0, 0, 0xde, 0xad}
-		}
-	})
+	c.start(ctx, t, lab.VMConfig{Name: "node3", Firmware: row.firmware, Unplugged: row.unplugged})
 	if row.firmware == lab.ARM64 || row.firmware == lab.ARM64HTTPBoot {
 		Contains(t, c.awaitLine(ctx, t, "node3", "stand-in: aarch64 runs its initramfs with"), "/aarch64/rootfs.img", "/ignition?mac=52-54-00-00-00-03")
 	} else {
-		c.awaitEvent(ctx, t, "rootfs")
+		c.awaitEvent(ctx, t, "node3", "rootfs")
 	}
 	if row.loader != "" {
-		Equal(t, "the loader", c.awaitEvent(ctx, t, "loader"), row.loader)
+		Equal(t, "the loader", c.awaitEvent(ctx, t, "node3", "loader"), row.loader)
 	}
 	console := c.sincePowerOn(t, "node3")
 	Equal(t, "it booted by HTTP", strings.Contains(console, "Start HTTP Boot over IPv4"), row.firmware == lab.HTTPBoot || row.firmware == lab.ARM64HTTPBoot)
 	Equal(t, "the kernel found Secure Boot on", strings.Contains(console, "Secure boot enabled"), row.firmware == lab.SecureBoot)
 	Equal(t, "its first NIC is unplugged", strings.Contains(console, "eth0 has no cable"), row.unplugged)
 	Equal(t, "its problem", c.machine(ctx, t, "node3").Problem, "")
-}
-
-// awaitEvent waits for node3's first event of a kind, and returns its message.
-func (c *cluster) awaitEvent(ctx context.Context, t *testing.T, kind string) (message string) {
-	t.Helper()
-	OK(t, c.lab.Until(ctx, "node3's "+kind+" event", func() (bool, error) {
-		events, err := c.server.Events(ctx)
-		for _, e := range events {
-			if e.Machine == "node3" && e.Kind == kind {
-				message = e.Message
-				return true, nil
-			}
-		}
-		return false, err
-	}))
-	return message
 }
 
 func TestTheWrongArchitectureIsToldSo(t *testing.T) {
@@ -98,7 +76,7 @@ func TestAChainloadLoopShowsInStatus(t *testing.T) {
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPOff, NewIPXE: true})
 	OK(t, c.lab.StartRouter(ctx, "--dhcp-boot=undionly.kpxe,,"+lab.ServerAddress))
 	c.boot(ctx, t, "node3", lab.BIOS)
-	Contains(t, c.awaitEvent(ctx, t, "problem"), "loads undionly.kpxe again and again")
+	Contains(t, c.awaitEvent(ctx, t, "node3", "problem"), "loads undionly.kpxe again and again")
 	Equal(t, "its problem", c.machine(ctx, t, "node3").Problem, "loop")
 }
 
@@ -117,11 +95,7 @@ func TestReturnToDisk(t *testing.T) {
 			ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, NewIPXE: true, Keys: "install_disk: vda, " + row.keys})
 			// A claim implies an install.
 			c.claim(ctx, t, c.fetchIgnition(ctx, t, "node3"))
-			config, err := c.machine(ctx, t, "node3").VM(row.firmware, c.accel)
-			OK(t, err)
-			config.DiskMiB = 16
-			c.vms["node3"], err = c.lab.Plug(ctx, config)
-			OK(t, err)
+			c.plug(ctx, t, lab.VMConfig{Name: "node3", Firmware: row.firmware, DiskMiB: 16})
 			if row.firmware == lab.SecureBoot {
 				writeEFIPartition(t, c.vms["node3"].DiskImage(), "echo \""+row.sign+"\"\n")
 			}

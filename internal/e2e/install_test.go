@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/rackwake/rackwake/internal/lab"
+	"github.com/rackwake/rackwake/internal/ledger"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -52,7 +53,7 @@ func (c *cluster) cutAnInstall(ctx context.Context, t *testing.T, names []string
 	for _, name := range names {
 		OK(t, c.vms[name].AwaitFreeze(ctx))
 		Contains(t, c.awaitLine(ctx, t, name, guardsFinding), "nothing")
-		Equal(t, name+"'s state", c.machine(ctx, t, name).State, lab.Installing)
+		Equal(t, name+"'s state", c.machine(ctx, t, name).State, ledger.Installing)
 	}
 }
 
@@ -78,14 +79,14 @@ func (c *cluster) netbootAgain(ctx context.Context, t *testing.T, names []string
 		Equal(t, name+"'s requests for a boot script", strings.Count(console, "/ipxe..."), 1)
 		Equal(t, name+"'s boots", strings.Count(console, "stand-in: starting systemd"), 1)
 		Equal(t, name+" is told that it has no script", strings.Contains(console, "no boot script"), false)
-		Equal(t, name+"'s state", c.machine(ctx, t, name).State, lab.Ready)
+		Equal(t, name+"'s state", c.machine(ctx, t, name).State, ledger.Ready)
 		Equal(t, name+"'s finished installs", c.countEvents(ctx, t, name)["installed"], 1)
 	}
 }
 
 func (c *cluster) loseTheLedger(ctx context.Context, t *testing.T, names []string) {
 	OK(t, c.server.Stop())
-	OK(t, os.RemoveAll(c.server.StateDir))
+	OK(t, os.RemoveAll(c.server.Dirs.State))
 	OK(t, c.server.Start(ctx))
 	for _, name := range names {
 		c.powerCycle(t, name, lab.SoundDisk)
@@ -93,7 +94,7 @@ func (c *cluster) loseTheLedger(ctx context.Context, t *testing.T, names []strin
 	for _, name := range names {
 		c.awaitDiskBoot(ctx, t, name, 3)
 		m := c.machine(ctx, t, name)
-		Equal(t, name+"'s state", m.State, lab.Armed)
+		Equal(t, name+"'s state", m.State, ledger.Armed)
 		Equal(t, name+"'s problem", m.Problem, "disk")
 		Contains(t, m.Message, "gpt partition table", `ext4 "boot"`, `ext4 "root"`)
 		events := c.countEvents(ctx, t, name)
@@ -132,30 +133,11 @@ func TestFailedInstallSaysWhyAndIsTriedAgain(t *testing.T) {
 
 func (c *cluster) plugWithDisk(ctx context.Context, t *testing.T, name string) {
 	t.Helper()
-	config, err := c.machine(ctx, t, name).VM(firmware[name], c.accel)
-	OK(t, err)
-	config.DiskMiB = 256
-	c.vms[name], err = c.lab.Plug(ctx, config)
-	OK(t, err)
+	c.plug(ctx, t, lab.VMConfig{Name: name, Firmware: firmware[name], DiskMiB: 256})
 }
 
 // guardsFinding starts the line in which the guard says what it saw.
 const guardsFinding = "Rackwake: /dev/vda holds"
-
-// powerCycle starts a machine anew, and has awaitLine look only at what follows.
-func (c *cluster) powerCycle(t *testing.T, name string, fault lab.DiskFault) {
-	t.Helper()
-	c.vms[name].CutPower()
-	c.past[name] += len(c.sincePowerOn(t, name))
-	OK(t, c.vms[name].PowerOn(fault))
-}
-
-func (c *cluster) sincePowerOn(t *testing.T, name string) string {
-	t.Helper()
-	console, err := c.vms[name].Console()
-	OK(t, err)
-	return console[c.past[name]:]
-}
 
 // awaitDiskBoot waits until the server has sent a machine to its disk, and checks
 // that the system there is on its nth boot.
@@ -182,7 +164,7 @@ func (c *cluster) awaitDiskBoot(ctx context.Context, t *testing.T, name string, 
 // awaitReady waits until the machines have that on their disks too.
 func (c *cluster) awaitReady(ctx context.Context, t *testing.T, names []string) {
 	t.Helper()
-	OK(t, c.server.AwaitState(ctx, lab.Ready, names...))
+	OK(t, c.server.AwaitState(ctx, ledger.Ready, names...))
 	for _, name := range names {
 		c.awaitLine(ctx, t, name, name+" is ready.")
 		Equal(t, name+"'s problem", c.machine(ctx, t, name).Problem, "")

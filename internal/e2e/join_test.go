@@ -14,6 +14,7 @@ import (
 	"testing"
 
 	"github.com/rackwake/rackwake/internal/lab"
+	"github.com/rackwake/rackwake/internal/ledger"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -75,9 +76,9 @@ func bootAndJoin(ctx context.Context, t *testing.T, c *cluster) *joined {
 	for _, name := range workers {
 		c.boot(ctx, t, name, firmware[name])
 	}
-	OK(t, c.server.AwaitState(ctx, lab.Claimed, workers...))
+	OK(t, c.server.AwaitState(ctx, ledger.Claimed, workers...))
 	c.boot(ctx, t, "node1", firmware["node1"])
-	OK(t, c.server.AwaitState(ctx, lab.Ready, machines...))
+	OK(t, c.server.AwaitState(ctx, ledger.Ready, machines...))
 	_, err := c.server.Run(ctx, "wait", "--timeout", "10s")
 	OK(t, err)
 
@@ -121,7 +122,7 @@ func (j *joined) checkIdentities(t *testing.T, fixedIP string) {
 
 func (j *joined) checkSteps(ctx context.Context, t *testing.T) {
 	for _, name := range machines {
-		steps := []string{"dhcp", "script", "kernel", "initramfs", "rootfs", "ignition", "claimed", "ready"}
+		steps := []ledger.EventKind{"dhcp", "script", "kernel", "initramfs", "rootfs", "ignition", "claimed", "ready"}
 		if firmware[name] == lab.UEFI {
 			// The BIOS machine's ROM is iPXE already.
 			steps = append(steps, "loader")
@@ -160,7 +161,7 @@ func (j *joined) checkReplay(ctx context.Context, t *testing.T) {
 		if j.countEvents(ctx, t, name)["contested"] == 0 {
 			t.Errorf("%s has no contested event", name)
 		}
-		if state := j.machine(ctx, t, name).State; state != lab.Ready {
+		if state := j.machine(ctx, t, name).State; state != ledger.Ready {
 			t.Errorf("%s is %s after the replay, want it still ready", name, state)
 		}
 	}
@@ -192,9 +193,9 @@ func (j *joined) checkSecrecy(ctx context.Context, t *testing.T) {
 	OK(t, j.server.Stop())
 	log, err := j.server.Log()
 	OK(t, err)
-	ledger, err := os.ReadFile(filepath.Join(j.server.StateDir, "ledger.db"))
+	records, err := os.ReadFile(filepath.Join(j.server.Dirs.State, "ledger.db"))
 	OK(t, err)
-	for place, text := range map[string]string{"the server's log": log, "the ledger": string(ledger)} {
+	for place, text := range map[string]string{"the server's log": log, "the ledger": string(records)} {
 		// Not finding the token counts only where other things can be found.
 		if !strings.Contains(text, "node2") {
 			t.Errorf("%s does not even name node2", place)

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/lab"
-	"github.com/rackwake/rackwake/internal/site"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -127,7 +126,7 @@ func TestLabDownAfterACrash(t *testing.T) {
 func TestLabDisksHaveTheirNames(t *testing.T) {
 	t.Parallel()
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, ExtraSnippet: "snippets/disks.bu"})
-	Write(t, site.Dirs{Data: c.server.SiteDir}, Files{"groups/snippets/disks.bu": Butane + `systemd:
+	Write(t, c.server.Dirs, Files{"groups/snippets/disks.bu": Butane + `systemd:
   units:
     - name: disks.service
       enabled: true
@@ -142,14 +141,10 @@ func TestLabDisksHaveTheirNames(t *testing.T) {
         [Install]
         WantedBy=sysinit.target
 `})
-	config, err := c.machine(ctx, t, "node3").VM(lab.BIOS, c.accel)
-	OK(t, err)
-	config.DiskMiB, config.Disks = 16, []lab.Disk{
+	c.start(ctx, t, lab.VMConfig{Name: "node3", Firmware: lab.BIOS, DiskMiB: 16, Disks: []lab.Disk{
 		{Bus: lab.Virtio, Serial: "os"}, {Bus: lab.SCSI, WWN: "5000c500a1b2c3d4"},
 		{Bus: lab.SATA, Model: "Samsung_SSD_870", Serial: "S6PE"}, {Bus: lab.NVMe},
-	}
-	c.vms["node3"], err = c.lab.Boot(ctx, config)
-	OK(t, err)
+	}})
 	Contains(t, c.awaitLine(ctx, t, "node3", "e2e-disks:")+" ", "/dev/vda ", "/dev/sda ", "/dev/sdb ", "/dev/nvme0n1 ",
 		"/virtio-os ", "/wwn-0x5000c500a1b2c3d4 ", "/scsi-35000c500a1b2c3d4 ", "/ata-Samsung_SSD_870_S6PE ")
 }

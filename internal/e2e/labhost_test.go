@@ -34,7 +34,7 @@ func newLabHost(t *testing.T, site string) *labHost {
 	t.Cleanup(func() {
 		if err := os.Remove(h.labs); err != nil {
 			t.Error("a lab is left:", err)
-			OK(t, exec.Command(filepath.Join(h.bin, "rackwake"), "lab", "down", "--all", "--lab-path", h.labs).Run())
+			OK(t, exec.Command(h.rackwake, "lab", "down", "--all", "--lab-path", h.labs).Run())
 			OK(t, os.RemoveAll(h.labs))
 		}
 	})
@@ -51,7 +51,7 @@ type labRun struct {
 // start runs `rackwake lab`, with "typed" on its stdin.
 func (h *labHost) start(t *testing.T, words ...string) *labRun {
 	t.Helper()
-	line := slices.Concat(h.wrapper, []string{filepath.Join(h.bin, "rackwake"), "lab"}, words)
+	line := slices.Concat(h.wrapper, []string{h.rackwake, "lab"}, words)
 	r := &labRun{Cmd: exec.CommandContext(t.Context(), line[0], line[1:]...), ended: make(chan struct{})}
 	r.Env = append(os.Environ(), "RACKWAKE_DATA_PATH="+h.site, "RACKWAKE_LAB_PATH="+h.labs, "RACKWAKE_LOGS="+h.logs, "RACKWAKE_TIMEOUT="+testTimeout.String())
 	r.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}

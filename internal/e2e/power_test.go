@@ -2,9 +2,7 @@ package e2e
 
 import (
 	"context"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -48,12 +46,9 @@ type managed struct {
 func (c *cluster) plugWithBMC(ctx context.Context, t *testing.T, name string) *managed {
 	t.Helper()
 	m := &managed{cluster: c, name: name, sim: bmctest.NewSim(t, 623)}
-	config, err := c.machine(ctx, t, name).VM(lab.BIOS, c.accel)
-	OK(t, err)
-	config.DiskMiB, config.DiskFirst = 256, true
-	c.vms[name], err = c.lab.Plug(ctx, config)
-	OK(t, err)
+	c.plug(ctx, t, lab.VMConfig{Name: name, Firmware: lab.BIOS, DiskMiB: 256, DiskFirst: true})
 
+	var err error
 	m.host, err = c.lab.AddHost(ctx, "10.77.0.10")
 	OK(t, err)
 	sim := exec.CommandContext(ctx, m.sim.Command()[0], m.sim.Command()[1:]...)
@@ -61,12 +56,8 @@ func (c *cluster) plugWithBMC(ctx context.Context, t *testing.T, name string) *m
 	OK(t, err)
 	m.sim.Await(sim.Process.Pid)
 
-	file := filepath.Join(c.server.SiteDir, "groups", "venus.yaml")
-	text, err := os.ReadFile(file)
-	OK(t, err)
 	// Without quiet, the kernel speaks at once.
-	edit := strings.NewReplacer(", quiet]", "]", "{name: "+name+",", "{name: "+name+", bmc: ipmi://admin@127.0.0.1,")
-	OK(t, os.WriteFile(file, []byte(edit.Replace(string(text))+"bmc: {boot_mode: bios}\n"), 0o600))
+	c.edit(t, ", quiet]", "]", "{name: "+name+",", "{name: "+name+", bmc: ipmi://admin@127.0.0.1,", "controllers:", "bmc: {boot_mode: bios}\ncontrollers:")
 	return m
 }
 
@@ -74,8 +65,8 @@ func (c *cluster) plugWithBMC(ctx context.Context, t *testing.T, name string) *m
 func (m *managed) rackwake(ctx context.Context, t *testing.T, line string) string {
 	t.Helper()
 	var output Buffer
-	cmd := exec.CommandContext(ctx, filepath.Join(requireInputs(t).bin, "rackwake"), strings.Fields(line)...)
-	cmd.Env = []string{"RACKWAKE_DATA_PATH=" + m.server.SiteDir, "RACKWAKE_STATE_PATH=" + m.server.StateDir, "RACKWAKE_BMC_PASSWORD=" + bmctest.Password}
+	cmd := exec.CommandContext(ctx, requireInputs(t).rackwake, strings.Fields(line)...)
+	cmd.Env = []string{"RACKWAKE_DATA_PATH=" + m.server.Dirs.Data, "RACKWAKE_STATE_PATH=" + m.server.Dirs.State, "RACKWAKE_BMC_PASSWORD=" + bmctest.Password}
 	cmd.Stdout, cmd.Stderr = &output, &output
 	ended := make(chan error, 1)
 	go func() { ended <- m.host.Run(cmd) }()

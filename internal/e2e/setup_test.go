@@ -2,8 +2,6 @@ package e2e
 
 import (
 	"context"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -12,6 +10,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/lab"
+	"github.com/rackwake/rackwake/internal/lab/labtest"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -23,26 +22,18 @@ const (
 
 // inputs is what `make test` prepares, so that no test has to download anything.
 type inputs struct {
-	bin     string // holds rackwake
-	guest   string
-	loaders string // Debian 13's iPXE, shim and GRUB
-	arm64   string // the stand-in for that architecture
+	rackwake string
+	guest    string
+	loaders  string // Debian 13's iPXE, shim and GRUB
+	arm64    string // the stand-in for that architecture
 }
 
 // requireInputs skips the test on a host that cannot run it, except in CI.
 func requireInputs(t *testing.T) inputs {
 	t.Helper()
-	problem := lab.CheckHost()
-	folder := func(variable string) string {
-		path := os.Getenv(variable)
-		if _, err := os.Stat(path); err != nil {
-			problem = errors.Join(problem, fmt.Errorf("%s names no folder: run `make test-vm`, which sets it", variable))
-		}
-		return path
-	}
-	in := inputs{bin: folder("RACKWAKE_TEST_BIN"), guest: folder("RACKWAKE_TEST_GUEST"), loaders: folder("RACKWAKE_TEST_LOADERS"), arm64: folder("RACKWAKE_TEST_ARM64")}
-	Require(t, problem)
-	return in
+	Require(t, lab.CheckHost())
+	folder := func(name string) string { return Input(t, "RACKWAKE_TEST_"+name, "test-vm") }
+	return inputs{rackwake: filepath.Join(folder("BIN"), "rackwake"), guest: folder("GUEST"), loaders: folder("LOADERS"), arm64: folder("ARM64")}
 }
 
 // scenario is one way to serve testdata/cluster.yaml.tmpl.
@@ -53,21 +44,12 @@ type scenario struct {
 	ExtraSnippet string // node3's
 	Keys         string // more of node3's entry
 	Install      bool   // serve testdata/install.yaml.tmpl instead
-	// Wire adds to the network before the server starts.
-	Wire func(context.Context, *lab.Lab) error
+	// Subnet adds one to the network before the server starts. Machines are plugged into it.
+	Subnet func(context.Context, *lab.Lab) (lab.Subnet, error)
 }
 
 // OSVersion is for the template.
 func (scenario) OSVersion() string { return osVersion }
-
-// cluster is a server with that site, and the machines booted from it so far.
-type cluster struct {
-	lab    *lab.Lab
-	server *lab.Server
-	accel  lab.Accelerator
-	vms    map[string]*lab.VM
-	past   map[string]int // how much of each console awaitLine leaves out
-}
 
 func serve(t *testing.T, s scenario) (context.Context, *cluster) {
 	t.Helper()
@@ -79,40 +61,26 @@ func serve(t *testing.T, s scenario) (context.Context, *cluster) {
 	ctx, cancel := context.WithTimeout(t.Context(), timeout)
 	t.Cleanup(cancel)
 
-	l, err := lab.New(ctx, t.ArtifactDir())
+	config := lab.ServerConfig{Binary: in.rackwake, Site: writeSite(t, s, in), Guest: in.guest, OSVersion: osVersion, DHCP: s.DHCP}
+	c := &cluster{lab: labtest.New(t), vms: map[string]*lab.VM{}, past: map[string]int{}}
+	var err error
+	if s.Subnet != nil {
+		c.subnet, err = s.Subnet(ctx, c.lab)
+		OK(t, err)
+	}
+	c.server, err = c.lab.Serve(ctx, config)
 	OK(t, err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log("\n" + l.LogTails(40))
-		}
-		OK(t, l.Close())
-	})
-
-	config := lab.ServerConfig{
-		Binary: filepath.Join(in.bin, "rackwake"), Site: writeSite(t, s),
-		Guest: in.guest, OSVersion: osVersion, DHCP: s.DHCP,
-	}
-	if s.NewIPXE {
-		config.Loaders = in.loaders
-	}
-	if strings.Contains(s.Keys, "aarch64") {
-		config.Assets = t.TempDir()
-		OK(t, os.CopyFS(filepath.Join(config.Assets, "fedora-coreos", osVersion, "aarch64"), os.DirFS(in.arm64)))
-	}
-	if s.Wire != nil {
-		OK(t, s.Wire(ctx, l))
-	}
-	server, err := l.Serve(ctx, config)
-	OK(t, err)
-	accel, reason := lab.ChooseAccelerator(ctx, in.guest)
-	t.Log("accelerator:", accel, reason)
-	return ctx, &cluster{lab: l, server: server, accel: accel, vms: map[string]*lab.VM{}, past: map[string]int{}}
+	var reason string
+	c.accel, reason = lab.ChooseAccelerator(ctx, in.guest)
+	t.Log("accelerator:", c.accel, reason)
+	return ctx, c
 }
 
-func writeSite(t *testing.T, s scenario) string {
+// clusterFile is where a site has the scenario's machines.
+const clusterFile = "groups/venus.yaml"
+
+func writeSite(t *testing.T, s scenario, in inputs) string {
 	t.Helper()
-	site := t.TempDir()
-	OK(t, os.CopyFS(filepath.Join(site, "groups", "snippets"), os.DirFS("testdata/snippets")))
 	file := "testdata/cluster.yaml.tmpl"
 	if s.Install {
 		file = "testdata/install.yaml.tmpl"
@@ -121,57 +89,13 @@ func writeSite(t *testing.T, s scenario) string {
 	OK(t, err)
 	var text strings.Builder
 	OK(t, source.Execute(&text, s))
-	OK(t, os.WriteFile(filepath.Join(site, "groups", "venus.yaml"), []byte(text.String()), 0o600))
-	return site
-}
-
-func (c *cluster) machine(ctx context.Context, t *testing.T, name string) lab.Machine {
-	t.Helper()
-	machines, err := c.server.Status(ctx)
-	OK(t, err)
-	for _, m := range machines {
-		if m.Name == name {
-			return m
-		}
+	dirs := Site(t, Files{clusterFile: text.String()})
+	OK(t, os.CopyFS(filepath.Join(dirs.Data, "groups", "snippets"), os.DirFS("testdata/snippets")))
+	if s.NewIPXE {
+		OK(t, os.CopyFS(filepath.Join(dirs.Assets, "loaders"), os.DirFS(in.loaders)))
 	}
-	t.Fatalf("status has no %s: %+v", name, machines)
-	return lab.Machine{}
-}
-
-func (c *cluster) boot(ctx context.Context, t *testing.T, name string, firmware lab.Firmware, changes ...func(*lab.VMConfig)) {
-	t.Helper()
-	config, err := c.machine(ctx, t, name).VM(firmware, c.accel)
-	OK(t, err)
-	for _, change := range changes {
-		change(&config)
+	if strings.Contains(s.Keys, "aarch64") {
+		OK(t, os.CopyFS(filepath.Join(dirs.Assets, "fedora-coreos", osVersion, "aarch64"), os.DirFS(in.arm64)))
 	}
-	c.vms[name], err = c.lab.Boot(ctx, config)
-	OK(t, err)
-}
-
-// awaitLine waits for a whole line on a machine's console that holds marker, and
-// returns what follows the marker.
-func (c *cluster) awaitLine(ctx context.Context, t *testing.T, name, marker string) (rest string) {
-	t.Helper()
-	OK(t, c.lab.Until(ctx, fmt.Sprintf("%q from %s", marker, name), func() (whole bool, err error) {
-		console, err := c.vms[name].Console()
-		_, after, _ := strings.Cut(console[min(c.past[name], len(console)):], marker)
-		rest, _, whole = strings.Cut(after, "\n")
-		return whole, err
-	}))
-	return strings.TrimSpace(rest)
-}
-
-// countEvents counts a machine's events by kind.
-func (c *cluster) countEvents(ctx context.Context, t *testing.T, name string) map[string]int {
-	t.Helper()
-	events, err := c.server.Events(ctx)
-	OK(t, err)
-	counts := map[string]int{}
-	for _, e := range events {
-		if e.Machine == name {
-			counts[e.Kind]++
-		}
-	}
-	return counts
+	return dirs.Data
 }

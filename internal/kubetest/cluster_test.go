@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/lab"
+	"github.com/rackwake/rackwake/internal/ledger"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -34,13 +35,13 @@ worker_snippets: [snippets/mirror.bu]
 `)
 	// Without a default route, a Node cannot send to a Service's address.
 	network := "subnets: [{cidr: 10.77.0.0/24, range: " + lab.PoolFirst + "-" + lab.PoolLast + ", gateway: " + lab.ServerAddress + "}]\n"
-	OK(t, os.WriteFile(filepath.Join(c.server.SiteDir, "network.yaml"), []byte(network), 0o600))
+	OK(t, os.WriteFile(filepath.Join(c.server.Dirs.Data, "network.yaml"), []byte(network), 0o600))
 	c.serveImages(t, flannel)
 	began := time.Now()
 	c.netboot(t, "node1", lab.VMConfig{CPUs: 2, MemoryMiB: 4096})
 	c.netboot(t, "node2", lab.VMConfig{MemoryMiB: 3072})
 	for _, name := range []string{"node1", "node2"} {
-		OK(t, c.server.AwaitState(c.ctx, lab.Ready, name))
+		OK(t, c.server.AwaitState(c.ctx, ledger.Ready, name))
 		t.Logf("%s is ready after %s", name, time.Since(began).Round(time.Second))
 	}
 
@@ -71,7 +72,7 @@ worker_snippets: [snippets/mirror.bu]
 	}
 
 	must("wait node --all --for condition=Ready")
-	checkGuestNode(t, must("get node node2.example.com -o json"), c.row(t, "node2").IP)
+	checkGuestNode(t, must("get node node2.example.com -o json"), c.row(t, "node2").IP.String())
 	must("apply -f testdata/traffic.yaml")
 	output, err := kubectl("wait pod client --for jsonpath={.status.phase}=Succeeded --timeout 15m")
 	t.Log("\n" + must("get pods -A -o wide"))
@@ -102,5 +103,5 @@ func TestClusterWorkerReboots(t *testing.T) {
 	OK(t, vm.PowerOn(lab.SoundDisk))
 	c.until(t, "the Node's status from another boot", func() bool { return field(".status.nodeInfo.bootID") != boot })
 	Equal(t, "the Node", field(".metadata.uid"), uid)
-	Equal(t, "the state", c.row(t, "node2").State, lab.Ready)
+	Equal(t, "the state", c.row(t, "node2").State, ledger.Ready)
 }

@@ -57,7 +57,7 @@ func TestGuestRegisters(t *testing.T) {
 	controller.sh(t, "rackwake-join")
 	c.awaitReady(t, "node2")
 
-	checkGuestNode(t, controller.kubectl(t, "get node node2.example.com -o json"), c.row(t, "node2").IP)
+	checkGuestNode(t, controller.kubectl(t, "get node node2.example.com -o json"), c.row(t, "node2").IP.String())
 	Equal(t, "Ready without a pod network", controller.kubectl(t,
 		`get node node2.example.com -o 'jsonpath={.status.conditions[?(@.type=="Ready")].status}'`), "False")
 	Equal(t, "flannel", controller.kubectl(t, "get namespace kube-flannel --ignore-not-found"), "")

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rackwake/rackwake/internal/lab"
+	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/site"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
@@ -41,14 +41,14 @@ func serveK3s(t *testing.T, file string) *k3sStory {
 }
 
 // beside is the lab's own folder.
-func (s *k3sStory) beside() string { return filepath.Dir(s.server.SiteDir) }
+func (s *k3sStory) beside() string { return filepath.Dir(s.server.Dirs.Data) }
 
 // fetch puts the stand-in where `rackwake fetch` would put k3s.
 func (s *k3sStory) fetch(t *testing.T) {
 	t.Helper()
 	program, err := os.ReadFile("testdata/k3s/k3s")
 	OK(t, err)
-	for _, d := range site.Load(site.Dirs{Data: s.server.SiteDir}).Downloads() {
+	for _, d := range site.Load(site.Dirs{Data: s.server.Dirs.Data}).Downloads() {
 		Write(t, site.Dirs{Data: filepath.Join(s.beside(), "assets")}, Files{d.Path: string(program)})
 	}
 }
@@ -88,7 +88,7 @@ func TestK3sResumesAtEveryLine(t *testing.T) {
 		}
 		t.Logf("%s crashed %d times", m.name, crashes)
 		Equal(t, m.name+" crashed at many lines", crashes > 30, true)
-		Equal(t, m.name+"'s state", s.row(t, m.name).State, lab.Ready)
+		Equal(t, m.name+"'s state", s.row(t, m.name).State, ledger.Ready)
 	}
 	founder := s.machines[0]
 	Equal(t, "Nodes", founder.sh(t, k3sAdmin+"get nodes -o 'jsonpath={.items[*].metadata.name}'"), "node1.example.com node2.example.com node4.example.com")
@@ -168,7 +168,7 @@ func (s *k3sStory) joinWorker(t *testing.T) {
 	token := s.tick(t, s.founder).worker
 	m.sh(t, "rm /run/break-k3s")
 	m.join(t)
-	Equal(t, "the founder's state", s.row(t, "node1").State, lab.Claimed)
+	Equal(t, "the founder's state", s.row(t, "node1").State, ledger.Claimed)
 	Equal(t, "its token", m.sh(t, "stat -c %a "+k3sTokenFile+"; cat "+k3sTokenFile), "600\nK10"+token.CAHash+"::"+token.Token)
 	Contains(t, m.sh(t, "cat /etc/hosts /run/started /run/k3s-config"), "10.77.0.11 api.example.com", "rackwake-joined.target", `"node-ip": "10.77.0.14"`)
 	Equal(t, "labels", s.workerNode(t, ".metadata.labels"), `{"example.com/empty":"","from":"snippet","rack":"4"}`)

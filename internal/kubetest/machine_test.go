@@ -1,7 +1,6 @@
 package kubetest
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +13,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/lab"
-	"github.com/rackwake/rackwake/internal/render"
+	"github.com/rackwake/rackwake/internal/ledger"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -35,7 +34,7 @@ const path = "PATH=/run/spies:/usr/local/bin:/run/programs:/usr/sbin:/usr/bin"
 
 func (c *cluster) boot(t *testing.T, name, address string) *machine {
 	t.Helper()
-	return c.bootFrom(t, lab.HTTPURL+"/ignition?mac="+c.row(t, name).MAC, name, address)
+	return c.bootFrom(t, lab.HTTPURL+"/ignition?mac="+c.row(t, name).MAC.String(), name, address)
 }
 
 func (c *cluster) bootFrom(t *testing.T, config, name, address string) *machine {
@@ -70,31 +69,7 @@ func (c *cluster) unpackIgnition(t *testing.T, url, root string) {
 	defer reply.Body.Close()
 	config, err := io.ReadAll(reply.Body)
 	OK(t, err)
-
-	var parsed struct {
-		Storage struct {
-			Files []struct {
-				Path string
-				Mode os.FileMode
-			}
-		}
-		Systemd struct {
-			Units []struct{ Name, Contents string }
-		}
-	}
-	OK(t, json.Unmarshal(config, &parsed))
-	write := func(path string, text []byte, mode os.FileMode) {
-		OK(t, os.MkdirAll(filepath.Dir(root+path), 0o755))
-		OK(t, os.WriteFile(root+path, text, mode))
-	}
-	for _, file := range parsed.Storage.Files {
-		text, err := render.FileIn(config, file.Path)
-		OK(t, err)
-		write(file.Path, text, file.Mode)
-	}
-	for _, unit := range parsed.Systemd.Units {
-		write("/etc/systemd/system/"+unit.Name, []byte(unit.Contents), 0o644)
-	}
+	Unpack(t, config, root)
 }
 
 // configure writes kubeadm.json as a snippet would, with the given timeouts. The
@@ -158,7 +133,7 @@ const joinWithPodNetwork = "mkdir -p /etc/cni/net.d; touch /etc/cni/net.d/stand-
 func (m *machine) join(t *testing.T) {
 	t.Helper()
 	m.sh(t, joinWithPodNetwork)
-	Equal(t, m.name+"'s state", m.row(t, m.name).State, lab.Ready)
+	Equal(t, m.name+"'s state", m.row(t, m.name).State, ledger.Ready)
 }
 
 // breakKubelet makes kubeadm fail half-way, and soon. It returns the mend.

@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rackwake/rackwake/internal/lab"
+	"github.com/rackwake/rackwake/internal/ledger"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -78,7 +78,7 @@ func (s *story) joinWorker(t *testing.T) {
 	mend()
 
 	s.worker.join(t)
-	Equal(t, "the founder's state", s.row(t, "node1").State, lab.Claimed)
+	Equal(t, "the founder's state", s.row(t, "node1").State, ledger.Claimed)
 	Contains(t, s.worker.sh(t, "cat /etc/hosts /run/started"), "10.77.0.11 api.example.com", "localhost", "rackwake-joined.target")
 }
 

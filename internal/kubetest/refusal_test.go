@@ -20,7 +20,7 @@ workers:
 	m := c.boot(t, "node2", "10.77.0.12")
 	setToken := func(flags ...string) {
 		cmd := exec.CommandContext(c.ctx, filepath.Join(input(t, "RACKWAKE_TEST_BIN"), "rackwake"),
-			append([]string{"token", "set", "mars", "--data-path", c.server.SiteDir, "--state-path", c.server.StateDir}, flags...)...)
+			append([]string{"token", "set", "mars", "--data-path", c.server.Dirs.Data, "--state-path", c.server.Dirs.State}, flags...)...)
 		cmd.Stdin = strings.NewReader("abcdef.0123456789abcdef")
 		OK(t, m.host.Run(cmd))
 	}

@@ -3,15 +3,16 @@ package kubetest
 import (
 	"context"
 	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/lab"
+	"github.com/rackwake/rackwake/internal/lab/labtest"
+	"github.com/rackwake/rackwake/internal/ledger"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -50,11 +51,7 @@ type cluster struct {
 // input returns a folder that `make` has prepared.
 func input(t *testing.T, variable string) string {
 	t.Helper()
-	path := os.Getenv(variable)
-	if _, err := os.Stat(path); err != nil {
-		Require(t, fmt.Errorf("%s names no folder: run `make test-kubernetes`, which sets it", variable))
-	}
-	return path
+	return Input(t, variable, "test-kubernetes")
 }
 
 // newCluster returns one with no server yet.
@@ -64,23 +61,14 @@ func newCluster(t *testing.T, limit time.Duration) *cluster {
 	c := &cluster{kubernetes: input(t, "RACKWAKE_TEST_KUBERNETES"), debian: input(t, "RACKWAKE_TEST_KUBERNETES_GUEST")}
 	ctx, cancel := context.WithTimeout(t.Context(), limit)
 	t.Cleanup(cancel)
-	c.ctx, c.hosts = ctx, map[string]*lab.Host{}
-	var err error
-	c.lab, err = lab.New(ctx, t.ArtifactDir())
-	OK(t, err)
-	t.Cleanup(func() {
-		if t.Failed() {
-			t.Log("\n" + c.lab.LogTails(20))
-		}
-		OK(t, c.lab.Close())
-	})
+	c.ctx, c.hosts, c.lab = ctx, map[string]*lab.Host{}, labtest.New(t)
 	return c
 }
 
 func serve(t *testing.T, limit time.Duration, file string) *cluster {
 	t.Helper()
-	c := newCluster(t, limit)
 	site := Site(t, Files{"groups/mars.yaml": header + file})
+	c := newCluster(t, limit)
 	OK(t, os.CopyFS(filepath.Join(site.Data, "groups", "snippets"), os.DirFS("testdata/snippets")))
 	// The paths that `rackwake fetch` would fill.
 	link := func(from, to string) {
@@ -94,7 +82,7 @@ func serve(t *testing.T, limit time.Duration, file string) *cluster {
 
 	var err error
 	c.server, err = c.lab.Serve(c.ctx, lab.ServerConfig{
-		Binary: filepath.Join(input(t, "RACKWAKE_TEST_BIN"), "rackwake"), Site: site.Data, Assets: site.Assets,
+		Binary: filepath.Join(input(t, "RACKWAKE_TEST_BIN"), "rackwake"), Site: site.Data,
 		Guest: filepath.Join(c.debian, "guest"), OSVersion: osVersion, DHCP: lab.DHCPServer,
 	})
 	OK(t, err)
@@ -120,11 +108,11 @@ func (c *cluster) rackwake(t *testing.T, words ...string) string {
 	return string(output)
 }
 
-func (c *cluster) row(t *testing.T, name string) lab.Machine {
+func (c *cluster) row(t *testing.T, name string) fleet.Row {
 	t.Helper()
-	rows, err := c.server.Status(c.ctx)
+	row, err := c.server.Machine(c.ctx, name)
 	OK(t, err)
-	return rows[slices.IndexFunc(rows, func(m lab.Machine) bool { return m.Name == name })]
+	return row
 }
 
 // host returns the one host that has an address, which a successor keeps.
@@ -144,13 +132,11 @@ func (c *cluster) until(t *testing.T, what string, done func() bool) {
 	OK(t, c.lab.Until(c.ctx, what, func() (bool, error) { return done(), nil }))
 }
 
-// netboot powers on a stand-in guest.
-func (c *cluster) netboot(t *testing.T, name string, size lab.VMConfig) *lab.VM {
+// netboot powers on a stand-in guest of the size that config gives.
+func (c *cluster) netboot(t *testing.T, name string, config lab.VMConfig) *lab.VM {
 	t.Helper()
-	accel, _ := lab.ChooseAccelerator(c.ctx, filepath.Join(c.debian, "guest"))
-	config, err := c.row(t, name).VM(lab.BIOS, accel)
-	OK(t, err)
-	config.CPUs, config.MemoryMiB, config.DiskMiB = size.CPUs, size.MemoryMiB, size.DiskMiB
+	config.Name, config.MAC, config.Firmware = name, c.row(t, name).MAC, lab.BIOS
+	config.Accelerator, _ = lab.ChooseAccelerator(c.ctx, filepath.Join(c.debian, "guest"))
 	vm, err := c.lab.Boot(c.ctx, config)
 	OK(t, err)
 	return vm
@@ -161,10 +147,10 @@ func (c *cluster) awaitReady(t *testing.T, name string) {
 	t.Helper()
 	c.until(t, name+" to be ready", func() bool {
 		row := c.row(t, name)
-		if row.Problem == "failed" {
+		if row.Problem == fleet.ProblemFailed {
 			t.Fatalf("%s: %s", name, row.Message)
 		}
-		return row.State == lab.Ready
+		return row.State == ledger.Ready
 	})
 }
 

@@ -82,18 +82,13 @@ func (c *cluster) powerOnMercury(t *testing.T) {
 // it. Kubernetes is real, and the OS is a signed placeholder.
 func (c *cluster) serveMirror(t *testing.T) []string {
 	t.Helper()
-	const folder, image = "prod/streams/stable/builds/" + osVersion + "/x86_64/", "a placeholder"
+	files := OSMirror()
 	key, err := openpgp.NewEntity("mirror", "", "", &packet.Config{Algorithm: packet.PubKeyAlgoEdDSA})
 	OK(t, err)
 	var public, signature bytes.Buffer
 	OK(t, key.Serialize(&public))
-	OK(t, openpgp.DetachSign(&signature, key, strings.NewReader(image), nil))
-	entry := fmt.Sprintf(`{"path": "image", "sha256": "%x"}`, sha256.Sum256([]byte(image)))
-	files := Files{
-		"streams/stable.json": `{"architectures": {"x86_64": {"artifacts": {"metal": {"release": "44.20260801.3.0"}}}}}`,
-		folder + "meta.json":  `{"images": {"live-kernel": ` + entry + `, "live-initramfs": ` + entry + `, "live-rootfs": ` + entry + `}}`,
-		folder + "image":      image, folder + "image.sig": signature.String(), "keys.gpg": public.String(),
-	}
+	OK(t, openpgp.DetachSign(&signature, key, strings.NewReader(files[OSImage]), nil))
+	files[OSImage+".sig"], files["keys.gpg"] = signature.String(), public.String()
 	sources := map[string]string{
 		"containernetworking/plugins/releases/download/v1.8.0/cni-plugins-linux-amd64-v1.8.0.tgz": filepath.Join(c.debian, "cni-plugins.tgz"),
 	}

@@ -25,11 +25,12 @@ const (
 
 // addDesk adds the host that the user's commands run on. It is not the server's, which
 // must have no way out even with an uplink.
-func (l *Lab) addDesk(ctx context.Context, address netip.Prefix, gateway netip.Addr) (*Host, error) {
-	desk, err := l.addHost(ctx, address.String())
+func (l *Lab) addDesk(ctx context.Context, address netip.Addr) (*Host, error) {
+	desk, err := l.AddHost(ctx, address.String())
 	if err != nil {
 		return nil, err
 	}
+	gateway := l.subnets[0].Server
 	program, err := os.Executable()
 	return desk, errors.Join(err,
 		desk.ns.ip(ctx, "route add default via "+gateway.String()),

@@ -103,3 +103,6 @@ func (vm *VM) AwaitFreeze(ctx context.Context) error {
 		return status == "io-error", err
 	})
 }
+
+// DiskImage returns the file that holds a machine's disk, to be written while it is off.
+func (vm *VM) DiskImage() string { return vm.disks[0].image }

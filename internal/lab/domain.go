@@ -5,10 +5,11 @@ import (
 	"cmp"
 	_ "embed"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"text/template"
+
+	"github.com/rackwake/rackwake/internal/mac"
 )
 
 //go:embed domain.xml.tmpl
@@ -31,7 +32,7 @@ type domain struct {
 }
 
 type domainNIC struct {
-	MAC  net.HardwareAddr
+	MAC  mac.Addr
 	Tap  string
 	Slot int
 }
@@ -53,8 +54,8 @@ func newDomain(vm *VM, uuid string) (*domain, error) {
 		NICs: []domainNIC{{c.MAC, "rw" + short, nicSlot}},
 	}
 	d.EmulatedCPU = cmp.Or(c.EmulatedCPU, plainCPU)
-	for i, mac := range c.MoreMACs {
-		d.NICs = append(d.NICs, domainNIC{mac, fmt.Sprint("rw", short, "-", i), vm.moreNICSlot(i)})
+	for i, more := range c.MoreMACs {
+		d.NICs = append(d.NICs, domainNIC{more, fmt.Sprint("rw", short, "-", i), vm.moreNICSlot(i)})
 	}
 	controllers := map[Bus]int{}
 	for i, disk := range vm.disks {

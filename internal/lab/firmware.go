@@ -3,7 +3,6 @@ package lab
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
 	"strings"
@@ -78,16 +77,15 @@ func (b board) command(accel Accelerator) []string {
 	return args
 }
 
-// flashArgs gives a machine its UEFI, with a variable store of its own at path. If
-// first is not nil, PXE on that NIC heads the store's boot order.
-func (b board) flashArgs(path string, first net.HardwareAddr) ([]string, error) {
+// flashArgs gives a machine its UEFI, with a variable store of its own at path.
+func (b board) flashArgs(path string, c VMConfig) ([]string, error) {
 	code, blank, err := b.flash()
 	if err != nil {
 		return nil, err
 	}
 	store, err := os.ReadFile(blank)
-	if err == nil && first != nil {
-		err = putPXEFirst(store, first)
+	if err == nil && b.ordersItself() && !c.DiskFirst {
+		err = putPXEFirst(store, c.MAC)
 	}
 	if err == nil {
 		err = os.WriteFile(path, store, 0o600)

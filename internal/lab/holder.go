@@ -14,6 +14,8 @@ import (
 	"sync"
 	"syscall"
 	"time"
+
+	"github.com/rackwake/rackwake/internal/ledger"
 )
 
 // A lab ends with the process that made it, and --keep has one outlast `lab up`. So that
@@ -149,7 +151,7 @@ func Hold(ctx context.Context, orders io.Reader, reports io.Writer) error {
 		send(report{Result: &Result{Error: err.Error()}})
 		return nil
 	}
-	u := &up{order: o, claim: c, start: time.Now(), show: func(line string) { send(report{Line: line}) }}
+	u := &up{order: o, claim: c, start: time.Now(), shown: map[ledger.Event]bool{}, show: func(line string) { send(report{Line: line}) }}
 	watched := make(chan struct{})
 	go func() {
 		defer close(watched)

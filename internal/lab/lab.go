@@ -6,16 +6,15 @@
 // interface or file is left.
 //
 // `rackwake lab up` makes a Plan of a site, and has a Holder carry it out. Tests
-// that steer single machines use a Lab themselves. Either way a lab knows the
-// server only as its users do, through the command line. Its methods are for one
-// goroutine at a time.
+// that steer single machines use a Lab themselves. Either way the server is a
+// process of its own, which a lab knows by its command line and its admin socket. A
+// lab's methods are for one goroutine at a time.
 package lab
 
 import (
 	"context"
 	"errors"
 	"fmt"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
@@ -32,12 +31,11 @@ type Lab struct {
 	dir         *workDir
 	logDir      string
 	net         *namespace // holds the bridge, the server and the taps
-	address     netip.Addr // the server's on the bridge
+	subnets     []Subnet   // hosts are on the first
 	libvirt     *libvirt   // nil if QEMU is run directly
 	namespaces  []*namespace
 	processes   []*process
 	vms         []*VM
-	segments    []*Segment
 	advertisers []*os.File // the sockets of answerSolicitations
 }
 
@@ -48,18 +46,18 @@ func New(ctx context.Context, logDir string) (*Lab, error) {
 	if err != nil {
 		return nil, err
 	}
-	return open(ctx, dir, logDir, netip.MustParsePrefix(ServerAddress+prefixLength))
+	return open(ctx, dir, logDir, numberedSubnet(0))
 }
 
-func open(ctx context.Context, dir *workDir, logDir string, server netip.Prefix) (*Lab, error) {
+func open(ctx context.Context, dir *workDir, logDir string, first Subnet) (*Lab, error) {
 	if logDir == "" {
 		logDir = filepath.Join(dir.path, "logs")
 	}
-	l := &Lab{dir: dir, logDir: logDir, address: server.Addr()}
+	l := &Lab{dir: dir, logDir: logDir}
 	if err := os.MkdirAll(logDir, 0o750); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
-	if err := l.buildNetwork(ctx, server); err != nil {
+	if err := l.buildNetwork(ctx, first); err != nil {
 		return nil, errors.Join(err, l.Close())
 	}
 	return l, nil

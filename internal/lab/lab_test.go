@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"github.com/rackwake/rackwake/internal/mac"
 	"github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -35,12 +35,9 @@ func newLab(t *testing.T) *Lab {
 
 func TestLabsSeeNeitherEachOtherNorTheHost(t *testing.T) {
 	first, second := newLab(t), newLab(t)
-	const address = ServerAddress + ":8080"
-	var listener net.Listener
-	testkit.OK(t, first.net.do(func() (err error) {
-		listener, err = net.Listen("tcp", address)
-		return err
-	}))
+	const address, subnet = ServerAddress + ":8080", "10.77.0.0/24"
+	listener, err := first.Listen(address)
+	testkit.OK(t, err)
 	defer func() { testkit.OK(t, listener.Close()) }()
 
 	conn, err := first.DialContext(t.Context(), "tcp", address)
@@ -87,7 +84,7 @@ const ownerVariable = "LAB_TEST_OWNER"
 func ownLab(t *testing.T, l *Lab) {
 	t.Helper()
 	testkit.OK(t, l.StartRouter(t.Context()))
-	vm, err := l.Boot(t.Context(), VMConfig{Name: "node", MAC: net.HardwareAddr{2, 0, 0, 0, 0, 1}, Firmware: UEFI, Accelerator: TCG})
+	vm, err := l.Boot(t.Context(), VMConfig{Name: "node", MAC: mac.Addr{2, 0, 0, 0, 0, 1}, Firmware: UEFI, Accelerator: TCG})
 	testkit.OK(t, err)
 	fmt.Println(l.dir.path, l.processes[0].cmd.Process.Pid, vm.process.cmd.Process.Pid)
 	_, err = io.Copy(io.Discard, os.Stdin)

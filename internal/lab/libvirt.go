@@ -94,7 +94,7 @@ func (v *libvirt) start(ctx context.Context, vm *VM) error {
 			_, err = onHost(ctx, "ip", "link", "set", nic.Tap, "netns", strconv.Itoa(l.net.threadID))
 		}
 		if err == nil {
-			err = l.net.ip(ctx, "link set "+nic.Tap+" master "+vm.config.bridge()+" up")
+			err = l.net.ip(ctx, "link set "+nic.Tap+" master "+vm.config.Bridge+" up")
 		}
 	}
 	if err == nil {

@@ -108,3 +108,16 @@ func (ns *namespace) ip(ctx context.Context, commands ...string) error {
 	}
 	return nil
 }
+
+func (ns *namespace) nft(ctx context.Context, rules string) error {
+	if _, err := exec.LookPath("nft"); err != nil {
+		return fmt.Errorf("%w: install nftables", err)
+	}
+	_, err := ns.output(ctx, "nft", rules)
+	return err
+}
+
+// forward makes a namespace a router. It then also says at once where there is no way.
+func (ns *namespace) forward() error {
+	return ns.do(func() error { return os.WriteFile("/proc/sys/net/ipv4/ip_forward", []byte("1"), 0) })
+}

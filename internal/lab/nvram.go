@@ -4,8 +4,9 @@ import (
 	"bytes"
 	"encoding/binary"
 	"errors"
-	"net"
 	"slices"
+
+	"github.com/rackwake/rackwake/internal/mac"
 )
 
 // nicSlot is the NIC's place on the PCI bus, by which a UEFI boot entry names it.
@@ -15,13 +16,13 @@ const nicSlot = 2
 // firmware's set-up: it puts PXE over IPv4 first, and leaves the rest to follow,
 // disks foremost. QEMU's bootindex would put all four kinds of network boot before
 // the disk, and each that gets no answer takes a minute.
-func putPXEFirst(store []byte, mac net.HardwareAddr) error {
+func putPXEFirst(store []byte, nic mac.Addr) error {
 	path := slices.Concat(
-		pathNode(2, 1, 8, 0xd0, 0x41, 0x03, 0x0a),                               // the PCI root
-		pathNode(1, 1, 2, 0, nicSlot),                                           // function and slot
-		pathNode(3, 11, 33, slices.Concat(mac, make([]byte, 26), []byte{1})...), // Ethernet
-		pathNode(3, 12, 23),                                                     // IPv4, by DHCP
-		pathNode(0x7f, 0xff, 0),                                                 // the end
+		pathNode(2, 1, 8, 0xd0, 0x41, 0x03, 0x0a),                                  // the PCI root
+		pathNode(1, 1, 2, 0, nicSlot),                                              // function and slot
+		pathNode(3, 11, 33, slices.Concat(nic[:], make([]byte, 26), []byte{1})...), // Ethernet
+		pathNode(3, 12, 23),                                                        // IPv4, by DHCP
+		pathNode(0x7f, 0xff, 0),                                                    // the end
 	)
 	active := []byte{1, 0, 0, 0}
 	entry := slices.Concat(binary.LittleEndian.AppendUint16(active, uint16(len(path))), ucs2("PXE"), path)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/problem"
 	"github.com/rackwake/rackwake/internal/site"
 )
@@ -50,10 +50,9 @@ type Plan struct {
 
 // A PlannedMachine is a machine of the site as a virtual one.
 type PlannedMachine struct {
-	VM     VMConfig
-	Subnet int
+	VM VMConfig
 	// Goal is Claimed for a worker with no controller, which nobody gives a token.
-	Goal State
+	Goal ledger.State
 }
 
 // NewPlan reads the site. The problems are errors in its files, and what in them cannot be booted.
@@ -150,10 +149,8 @@ func (p *Plan) checkAssets(machines []*site.Machine) (problems problem.List, err
 }
 
 func (p *Plan) add(m *site.Machine) error {
-	vm := VMConfig{Name: m.Name, MAC: m.MACs[0][:], CPUs: p.CPUs, MemoryMiB: p.MemoryMiB}
-	for _, nic := range m.MACs[1:] {
-		vm.MoreMACs = append(vm.MoreMACs, net.HardwareAddr(nic[:]))
-	}
+	vm := VMConfig{Name: m.Name, MAC: m.MACs[0], MoreMACs: m.MACs[1:], CPUs: p.CPUs, MemoryMiB: p.MemoryMiB}
+	vm.Bridge = p.Subnets[max(0, subnetOf(p.Subnets, m.IP))].Bridge
 	if p.StandIn == "" {
 		// Many container images want x86-64-v2.
 		vm.EmulatedCPU = "Nehalem"
@@ -177,9 +174,9 @@ func (p *Plan) add(m *site.Machine) error {
 	if n := len(vm.Disks) + len(vm.MoreMACs); firstDiskSlot+n > lastSlot+1 {
 		return fmt.Errorf("it needs %d disks and further NICs, and there is room for %d; name its disks in /dev/disk/by-id/", n, lastSlot+1-firstDiskSlot)
 	}
-	planned := PlannedMachine{VM: vm, Subnet: max(0, subnetOf(p.Subnets, m.IP)), Goal: Ready}
+	planned := PlannedMachine{VM: vm, Goal: ledger.Ready}
 	if len(m.Cluster.Controllers()) == 0 {
-		planned.Goal = Claimed
+		planned.Goal = ledger.Claimed
 	}
 	p.Machines = append(p.Machines, planned)
 	return nil

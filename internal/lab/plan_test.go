@@ -83,19 +83,23 @@ func TestSubnetsFollowTheSite(t *testing.T) {
 `
 	const worker = `workers: [{name: b, mac: "52:54:00:00:00:0b", domain: b.example.com}]`
 	for _, tt := range []struct{ name, cluster, network, want string }{
-		{"no addresses", oneMachine(""), "", "[{10.77.0.0/24 10.77.0.1 {10.77.0.100 10.77.0.200}}] 10.77.0.254 on 0"},
-		{"an ip where the server would be", oneMachine("ip: 192.0.2.1"), "", "[{192.0.2.0/24 192.0.2.2 {192.0.2.1 192.0.2.253}}] 192.0.2.254 on 0"},
-		{"an ip that is no host of a /24", oneMachine("ip: 10.0.0.255"), "", "[{10.0.0.0/23 10.0.0.1 {10.0.0.1 10.0.1.253}}] 10.0.1.254 on 0"},
-		{"a listed gateway", oneMachine("ip: 172.16.3.3"), listed, "[{172.16.0.0/16 172.16.0.9 {172.16.0.1 172.16.255.253}}] 172.16.255.254 on 0"},
+		{"no addresses", oneMachine(""), "", "[{10.77.0.0/24 10.77.0.1 {10.77.0.100 10.77.0.200}}] 10.77.0.254 on br0"},
+		{"an ip where the server would be", oneMachine("ip: 192.0.2.1"), "", "[{192.0.2.0/24 192.0.2.2 {192.0.2.1 192.0.2.253}}] 192.0.2.254 on br0"},
+		{"an ip that is no host of a /24", oneMachine("ip: 10.0.0.255"), "", "[{10.0.0.0/23 10.0.0.1 {10.0.0.1 10.0.1.253}}] 10.0.1.254 on br0"},
+		{"a listed gateway", oneMachine("ip: 172.16.3.3"), listed, "[{172.16.0.0/16 172.16.0.9 {172.16.0.1 172.16.255.253}}] 172.16.255.254 on br0"},
 		{"two subnets", oneMachine("ip: 172.16.3.3") + worker, listed,
-			"[{192.168.5.0/24 192.168.5.1 {192.168.5.200 192.168.5.253}} {172.16.0.0/16 172.16.0.9 {172.16.0.1 172.16.255.254}}] 192.168.5.254 on 1"},
+			"[{192.168.5.0/24 192.168.5.1 {192.168.5.200 192.168.5.253}} {172.16.0.0/16 172.16.0.9 {172.16.0.1 172.16.255.254}}] 192.168.5.254 on br1"},
 	} {
 		o := options(t, testkit.Files{"groups/a.yaml": tt.cluster, "network.yaml": tt.network})
 		if tt.network == "" {
 			testkit.OK(t, os.Remove(filepath.Join(o.Dirs.Data, "network.yaml")))
 		}
 		p := planOf(t, o)
-		testkit.Equal(t, tt.name, fmt.Sprint(p.Subnets, p.Desk, " on ", p.Machines[0].Subnet), tt.want)
+		var subnets []string
+		for _, s := range p.Subnets {
+			subnets = append(subnets, fmt.Sprintf("{%s %s %v}", s.CIDR, s.Server, s.Pool))
+		}
+		testkit.Equal(t, tt.name, fmt.Sprint(subnets, p.Desk, " on ", p.Machines[0].VM.Bridge), tt.want)
 
 		staged := t.TempDir() + "/site"
 		testkit.OK(t, p.stageSite(staged))

@@ -17,14 +17,14 @@ func (l *Lab) StartRouter(ctx context.Context, options ...string) error {
 		return err
 	}
 	options = append(options, "--interface=eth0", "--no-ping", "--dhcp-range="+PoolFirst+","+PoolLast+",1h")
-	for _, s := range l.segments {
-		if !s.relayed {
+	for _, s := range l.subnets {
+		if !s.relayed() {
 			continue
 		}
-		if err := router.ns.ip(ctx, "route add "+s.cidr()+" via "+relayAddress); err != nil {
+		if err := router.ns.ip(ctx, routeToRelayed(s)); err != nil {
 			return err
 		}
-		options = append(options, fmt.Sprintf("--dhcp-range=set:far,%[1]s100,%[1]s200,255.255.255.0,1h", s.Net), "--dhcp-option=tag:far,option:router,"+s.Net+"1")
+		options = append(options, fmt.Sprintf("--dhcp-range=set:far,%s,%s,255.255.255.0,1h", s.Pool.First, s.Pool.Last), "--dhcp-option=tag:far,option:router,"+s.Gateway.String())
 	}
 	return l.startDnsmasq(ctx, router.ns, "dnsmasq", options...)
 }

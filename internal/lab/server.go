@@ -9,6 +9,9 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/rackwake/rackwake/internal/admin"
+	"github.com/rackwake/rackwake/internal/site"
 )
 
 // The server's two listeners, as machines see them.
@@ -34,25 +37,23 @@ const (
 
 // ServerConfig says what to serve.
 type ServerConfig struct {
-	Binary    string // the rackwake program
-	Site      string // the lab serves a copy of its groups/ and profiles/
+	Binary string // the rackwake program
+	// Site is served in place, with its assets/. In server mode the lab writes its network.yaml.
+	Site      string
 	Guest     string // the stand-in guest's folder
 	OSVersion string // the os_version that the guest stands in for
-	Loaders   string // a folder to serve in place of the host's iPXE; optional
-	Assets    string // a folder of further files to serve; optional
 	DHCP      DHCPMode
 }
 
 // Server is a running `rackwake serve`.
 type Server struct {
-	// StateDir holds the server's ledger and keys.
-	StateDir string
-	// SiteDir is the copy of the site that it serves.
-	SiteDir string
+	// Dirs are what it serves. Its state is in the lab's folder.
+	Dirs site.Dirs
 
 	lab     *Lab
 	binary  string
-	serve   []string // its command line
+	flags   []string // serve's own
+	client  admin.Client
 	process *process
 }
 
@@ -62,41 +63,39 @@ const (
 	stateDir = "state"
 )
 
-func (l *Lab) newServer(binary string) *Server {
-	return &Server{StateDir: filepath.Join(l.dir.path, stateDir), SiteDir: filepath.Join(l.dir.path, siteDir), lab: l, binary: binary}
+// newServer returns one for every subnet that the lab has so far.
+func (l *Lab) newServer(binary, data, assets string, mode DHCPMode, flags ...string) *Server {
+	flags = append(flags, "--assets-path", assets, "--dhcp", string(mode))
+	for _, subnet := range l.subnets {
+		if !subnet.relayed() {
+			flags = append(flags, "--interface", subnet.Bridge)
+		}
+	}
+	dirs := site.Dirs{Data: data, Assets: assets, State: filepath.Join(l.dir.path, stateDir)}
+	return &Server{Dirs: dirs, lab: l, binary: binary, flags: flags, client: admin.NewClient(dirs.State)}
 }
 
-// Serve starts Rackwake on the bridge, and returns once it answers.
+// Serve starts Rackwake on the bridges, and returns once it answers.
 func (l *Lab) Serve(ctx context.Context, config ServerConfig) (*Server, error) {
-	s := l.newServer(config.Binary)
-	assetsDir := filepath.Join(l.dir.path, "assets")
-	if err := l.copySite(config.Site, s.SiteDir, config.DHCP); err != nil {
+	assets, err := l.stageAssets(filepath.Join(config.Site, "assets"), config.Guest, []site.Release{{Version: config.OSVersion, Arch: site.AMD64}})
+	switch {
+	case err != nil:
+	case config.DHCP == DHCPServer:
+		err = writeNetwork(config.Site, l.subnets)
+	case config.DHCP == DHCPProxy:
+		err = l.StartRouter(ctx)
+	}
+	if err != nil {
 		return nil, err
 	}
-	if err := copyAssets(config, assetsDir); err != nil {
-		return nil, err
-	}
-	if config.DHCP == DHCPProxy {
-		if err := l.StartRouter(ctx); err != nil {
-			return nil, err
-		}
-	}
-	s.serve = s.args("serve", "--assets-path", assetsDir, "--interface", bridge, "--dhcp", string(config.DHCP))
-	for _, segment := range l.segments {
-		if !segment.relayed {
-			s.serve = append(s.serve, "--interface", segment.bridge)
-		}
-	}
-	if err := s.Start(ctx); err != nil {
-		return nil, err
-	}
-	return s, nil
+	s := l.newServer(config.Binary, config.Site, assets, config.DHCP)
+	return s, s.Start(ctx)
 }
 
-// Start starts a server that was stopped, with whatever StateDir then holds, and
+// Start starts a server that was stopped, with whatever its state directory then holds, and
 // returns once it answers.
 func (s *Server) Start(ctx context.Context) error {
-	p, err := s.lab.spawn(s.lab.net, "rackwake.serve", exec.Command(s.binary, s.serve...))
+	p, err := s.lab.spawn(s.lab.net, "rackwake.serve", exec.Command(s.binary, append(s.args("serve"), s.flags...)...))
 	if err != nil {
 		return err
 	}
@@ -105,11 +104,11 @@ func (s *Server) Start(ctx context.Context) error {
 }
 
 func (s *Server) args(words ...string) []string {
-	return append(words, "--data-path", s.SiteDir, "--state-path", s.StateDir)
+	return append(words, "--data-path", s.Dirs.Data, "--state-path", s.Dirs.State)
 }
 
 func (s *Server) healthy(ctx context.Context) (bool, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.lab.address.String()+":8080/healthz", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.lab.subnets[0].Server.String()+":8080/healthz", nil)
 	if err != nil {
 		return false, err
 	}

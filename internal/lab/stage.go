@@ -3,6 +3,7 @@ package lab
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -25,7 +26,7 @@ func (p *Plan) stageSite(to string) error {
 			return fmt.Errorf("copying %s: %w", file, err)
 		}
 	}
-	return errors.Join(os.RemoveAll(scratch), os.WriteFile(filepath.Join(to, "network.yaml"), networkFile(p.Subnets), 0o600))
+	return errors.Join(os.RemoveAll(scratch), writeNetwork(to, p.Subnets))
 }
 
 // mergeInto moves a folder's files into another, which may have some of them already.
@@ -44,21 +45,21 @@ func mergeInto(to, from string) error {
 // stageAssets returns the folder for the server to serve. The stand-in guest is laid over
 // the site's assets in a read-only mount that only the lab's processes see, since the
 // server follows no link out of its folder, and the assets may be gigabytes.
-func (l *Lab) stageAssets(p *Plan, releases []site.Release) (string, error) {
-	if p.StandIn == "" {
-		return p.Dirs.Assets, nil
+func (l *Lab) stageAssets(assets, standIn string, releases []site.Release) (string, error) {
+	if standIn == "" {
+		return assets, nil
 	}
 	guest := filepath.Join(l.dir.path, "guest")
 	for _, r := range releases {
-		if err := copyAssets(ServerConfig{Guest: p.StandIn, OSVersion: r.Version}, guest); err != nil {
+		if err := copyGuest(standIn, filepath.Join(guest, r.Path())); err != nil {
 			return "", err
 		}
 	}
-	if _, err := os.Stat(p.Dirs.Assets); errors.Is(err, fs.ErrNotExist) {
+	if _, err := os.Stat(assets); errors.Is(err, fs.ErrNotExist) {
 		return guest, nil
 	}
 	both := filepath.Join(l.dir.path, "assets")
-	if err := errors.Join(os.Mkdir(both, 0o700), os.Symlink(p.Dirs.Assets, both+".site")); err != nil {
+	if err := errors.Join(os.Mkdir(both, 0o700), os.Symlink(assets, both+".site")); err != nil {
 		return "", err
 	}
 	err := l.net.do(func() error {
@@ -72,9 +73,33 @@ func (l *Lab) stageAssets(p *Plan, releases []site.Release) (string, error) {
 		return errors.Join(unix.Mount("overlay", both, "overlay", unix.MS_RDONLY, "lowerdir=guest:assets.site"), unix.Chdir("/"))
 	})
 	if err != nil {
-		return "", fmt.Errorf("laying the stand-in guest over %s: %w; load the overlay module, or give --assets-path a folder that does not exist", p.Dirs.Assets, err)
+		return "", fmt.Errorf("laying the stand-in guest over %s: %w; load the overlay module, or give --assets-path a folder that does not exist", assets, err)
 	}
 	return both, nil
+}
+
+func copyGuest(from, to string) error {
+	err := os.MkdirAll(to, 0o750)
+	for _, name := range site.OSFiles {
+		if err == nil {
+			err = copyFile(filepath.Join(from, name), filepath.Join(to, name))
+		}
+	}
+	return err
+}
+
+func copyFile(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(target, source)
+	return errors.Join(err, target.Close())
 }
 
 // ownMounts keeps what this thread mounts from now on to itself and its children.

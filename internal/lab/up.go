@@ -6,13 +6,15 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/rackwake/rackwake/internal/admin"
+	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/site"
 )
 
@@ -25,13 +27,13 @@ type up struct {
 
 	lab    *Lab
 	server *Server
-	assets string // the folder that it serves
+	shown  map[ledger.Event]bool
 	// behind are the machines that have not reached their goal, and failed those that will not.
 	behind, failed []string
 }
 
 // failures are the problems in `rackwake status` that end the wait.
-var failures = []string{"failed", "disk", "address", "boot", "loop", "broken-file"}
+var failures = []fleet.Problem{fleet.ProblemFailed, fleet.ProblemDisk, fleet.ProblemAddress, fleet.ProblemBoot, fleet.ProblemLoop, fleet.ProblemBrokenFile}
 
 func (u *up) say(format string, args ...any) {
 	u.show(fmt.Sprintf("%4.0fs  %s", time.Since(u.start).Seconds(), u.atHome(fmt.Sprintf(format, args...))))
@@ -39,7 +41,10 @@ func (u *up) say(format string, args ...any) {
 
 // atHome has the server's mends name the user's assets, and not the lab's view of them.
 func (u *up) atHome(text string) string {
-	return strings.ReplaceAll(text, cmp.Or(u.assets, u.Plan.Dirs.Assets), u.Plan.Dirs.Assets)
+	if u.server == nil {
+		return text
+	}
+	return strings.ReplaceAll(text, u.server.Dirs.Assets, u.Plan.Dirs.Assets)
 }
 
 // boot makes the lab, which lasts for as long as life does.
@@ -53,7 +58,10 @@ func (u *up) boot(life context.Context) (result Result) {
 	if err != nil {
 		return Result{Error: err.Error()}
 	}
-	if err = u.bootMachines(ctx); err == nil {
+	err = u.bootMachines(ctx)
+	// Status can be ahead of the last look at the events. A server that has died is reported below.
+	_ = u.showEvents(life)
+	if err == nil {
 		err = u.writeKubeconfig(life)
 	}
 	status, statusErr := u.server.Run(life, "status")
@@ -73,20 +81,19 @@ func (u *up) buildNetwork(life context.Context) error {
 	if err != nil {
 		return err
 	}
-	first := p.Subnets[0]
-	if u.lab, err = open(life, dir, logs, netip.PrefixFrom(first.Server, first.CIDR.Bits())); err != nil {
+	if u.lab, err = open(life, dir, logs, p.Subnets[0]); err != nil {
 		return err
 	}
 	u.say("Lab %s keeps its logs in %s.", u.Name, logs)
-	for i, s := range p.Subnets[1:] {
-		if err := u.lab.addBridge(life, i+1, netip.PrefixFrom(s.Server, s.CIDR.Bits())); err != nil {
+	for _, s := range p.Subnets[1:] {
+		if err := u.lab.addSubnet(life, s); err != nil {
 			return err
 		}
 	}
 	if err := u.lab.net.forward(); err != nil && len(p.Subnets) > 1 {
 		return fmt.Errorf("routing between the subnets: %w; in a container, make /proc/sys writable", err)
 	}
-	desk, err := u.lab.addDesk(life, netip.PrefixFrom(p.Desk, first.CIDR.Bits()), first.Server)
+	desk, err := u.lab.addDesk(life, p.Desk)
 	if err != nil {
 		return err
 	}
@@ -98,7 +105,7 @@ func (u *up) buildNetwork(life context.Context) error {
 	if err != nil {
 		return err
 	}
-	return link.connect(life, u.lab, p.Subnets, dnsRelay)
+	return link.connect(life, u.lab, dnsRelay)
 }
 
 func (u *up) serve(ctx context.Context) error {
@@ -107,30 +114,25 @@ func (u *up) serve(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s := u.lab.newServer(program)
-	if err := p.stageSite(s.SiteDir); err != nil {
+	dirs := site.Dirs{Data: filepath.Join(u.lab.dir.path, siteDir), Assets: p.Dirs.Assets}
+	if err := p.stageSite(dirs.Data); err != nil {
 		return err
 	}
-	dirs := site.Dirs{Data: s.SiteDir, Assets: p.Dirs.Assets}
 	for _, file := range p.Files {
 		if err := addConsole(dirs, file); err != nil {
 			u.say("%v", err)
 		}
 	}
-	if u.assets, err = u.lab.stageAssets(p, site.Load(dirs).Releases()); err != nil {
+	assets, err := u.lab.stageAssets(dirs.Assets, p.StandIn, site.Load(dirs).Releases())
+	if err != nil {
 		return err
 	}
-	s.serve = s.args("serve", "--assets-path", u.assets, "--dhcp", string(DHCPServer), "--dns", "--dns-upstream", dnsRelay.String())
-	var cidrs []string
-	for i, subnet := range p.Subnets {
-		s.serve, cidrs = append(s.serve, "--interface", bridgeName(i)), append(cidrs, subnet.CIDR.String())
-	}
-	u.say("Serving %s on a private %s.", strings.Join(p.Files, ", "), strings.Join(cidrs, " and "))
-	u.server = s
-	return s.Start(ctx)
+	u.say("Serving %s on a private %s.", strings.Join(p.Files, ", "), cidrs(p.Subnets, " and "))
+	u.server = u.lab.newServer(program, dirs.Data, assets, DHCPServer, "--dns", "--dns-upstream", dnsRelay.String())
+	return u.server.Start(ctx)
 }
 
-func (u *up) bootMachines(ctx context.Context) (err error) {
+func (u *up) bootMachines(ctx context.Context) error {
 	p := u.Plan
 	if p.StandIn != "" {
 		u.say("The machines run a stand-in for Fedora CoreOS: Debian with the real Ignition engine.")
@@ -148,55 +150,43 @@ func (u *up) bootMachines(ctx context.Context) (err error) {
 			return u.claim.save()
 		}}
 	}
-	stopFollowing, err := u.follow()
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, stopFollowing(context.WithoutCancel(ctx))) }()
-
-	goals := map[string]State{}
+	goals := map[string]ledger.State{}
 	for _, m := range p.Machines {
-		m.VM.Accelerator, m.VM.Segment = accel, &Segment{bridge: bridgeName(m.Subnet)}
+		m.VM.Accelerator = accel
 		if _, err := u.lab.Boot(ctx, m.VM); err != nil {
 			return err
 		}
-		u.event(Event{Machine: m.VM.Name, Kind: "power", Message: fmt.Sprintf("%s, %s", m.VM.Firmware, m.VM.MAC)})
-		if goals[m.VM.Name] = m.Goal; m.Goal != Ready {
+		u.event(ledger.Event{Machine: m.VM.Name, Kind: "power", Message: fmt.Sprintf("%s, %s", m.VM.Firmware, m.VM.MAC)})
+		if goals[m.VM.Name] = m.Goal; m.Goal != ledger.Ready {
 			u.say("%s has no controller to give it a token, so it is done once it has claimed its ticket.", m.VM.Name)
 		}
 	}
 	u.behind = slices.Sorted(maps.Keys(goals))
-	return u.lab.Until(ctx, "the machines", func() (bool, error) { return u.look(ctx, goals) })
+	return u.lab.Until(ctx, "the machines", func() (bool, error) {
+		rows, err := u.server.Status(ctx)
+		if err := cmp.Or(err, u.showEvents(ctx)); err != nil {
+			return false, err
+		}
+		return u.judge(ctx, rows, goals)
+	})
 }
 
-func (u *up) event(e Event) { u.say("  %-8s %-10s %s", e.Machine, e.Kind, e.Message) }
+func (u *up) event(e ledger.Event) { u.say("  %-8s %-10s %s", e.Machine, e.Kind, e.Message) }
 
-// follow shows events as they happen. Its stop shows the last ones, which status can be ahead of.
-func (u *up) follow() (stop func(context.Context) error, err error) {
-	shown := map[Event]bool{}
-	once := func(e Event) {
-		if e.Time = e.Time.UTC(); !shown[e] {
-			shown[e] = true
+// showEvents shows those that are new.
+func (u *up) showEvents(ctx context.Context) error {
+	events, err := u.server.Events(ctx)
+	for _, e := range events {
+		if e.Time, e.Record = e.Time.UTC(), ""; !u.shown[e] {
+			u.shown[e] = true
 			u.event(e)
 		}
 	}
-	stopFollowing, err := u.server.Follow(once)
-	return func(ctx context.Context) error {
-		err := stopFollowing()
-		events, _ := u.server.Events(ctx) // A server that has died is reported as such.
-		for _, e := range events {
-			once(e)
-		}
-		return err
-	}, err
+	return err
 }
 
-// look reports whether every machine has reached its goal.
-func (u *up) look(ctx context.Context, goals map[string]State) (bool, error) {
-	rows, err := u.server.Status(ctx)
-	if err != nil {
-		return false, err
-	}
+// judge reports whether every machine has reached its goal.
+func (u *up) judge(ctx context.Context, rows []fleet.Row, goals map[string]ledger.State) (done bool, err error) {
 	behind := maps.Clone(goals)
 	for _, m := range rows {
 		goal, booted := goals[m.Name]
@@ -205,11 +195,11 @@ func (u *up) look(ctx context.Context, goals map[string]State) (bool, error) {
 		case slices.Contains(failures, m.Problem):
 			u.failed = append(u.failed, m.Name)
 			err = errors.Join(err, fmt.Errorf("%s: %s: %s", m.Name, m.Problem, m.Message))
-		case m.Problem == "approval":
+		case m.Problem == fleet.ProblemApproval:
 			// Nobody else is on this network, so the key is the machine's.
 			_, refusal := u.server.Run(ctx, "approve", m.Name)
 			err = errors.Join(err, refusal)
-		case m.State == goal || m.State == Ready:
+		case m.State == goal || m.State == ledger.Ready:
 			delete(behind, m.Name)
 		}
 	}
@@ -219,8 +209,11 @@ func (u *up) look(ctx context.Context, goals map[string]State) (bool, error) {
 
 func (u *up) writeKubeconfig(ctx context.Context) error {
 	for _, cluster := range u.Plan.Clusters {
-		_, err := u.server.Run(ctx, "kubeconfig", cluster, "--by-address", "--output", filepath.Join(u.lab.dir.path, kubeconfigFile))
-		if err != nil && !strings.Contains(err.Error(), "has published a kubeconfig") {
+		// Not every profile publishes one.
+		if _, err := admin.Kubeconfig.Do(ctx, u.server.client, cluster); err != nil {
+			continue
+		}
+		if _, err := u.server.Run(ctx, "kubeconfig", cluster, "--by-address", "--output", filepath.Join(u.lab.dir.path, kubeconfigFile)); err != nil {
 			return err
 		}
 	}

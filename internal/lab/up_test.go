@@ -11,6 +11,8 @@ import (
 	"syscall"
 	"testing"
 
+	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/site"
 	"github.com/rackwake/rackwake/internal/testkit"
 )
@@ -18,12 +20,9 @@ import (
 const someUser = 1234
 
 func TestProblemsThatEndTheWait(t *testing.T) {
-	l := newLab(t)
-	program := filepath.Join(t.TempDir(), "rackwake")
-	testkit.OK(t, os.WriteFile(program, []byte("#!/bin/sh\necho \"$ROWS\"\n"), 0o700))
 	for problem, ends := range map[string]bool{"failed": true, "disk": true, "address": true, "boot": true, "loop": true, "stalled": false, "": false} {
-		t.Setenv("ROWS", fmt.Sprintf(`[{"name": "a", "state": "armed", "problem": %q}]`, problem))
-		done, err := (&up{server: l.newServer(program)}).look(t.Context(), map[string]State{"a": Ready})
+		rows := []fleet.Row{{Name: "a", State: ledger.Armed, Problem: fleet.Problem(problem)}}
+		done, err := new(up).judge(t.Context(), rows, map[string]ledger.State{"a": ledger.Ready})
 		testkit.Equal(t, problem+": done", done, false)
 		testkit.Equal(t, problem+": ends the wait", strings.HasPrefix(fmt.Sprint(err), "a: "+problem), ends)
 	}
@@ -69,7 +68,7 @@ func TestAssetsInALabPathWithPunctuation(t *testing.T) {
 	dirs := testkit.Site(t, testkit.Files{"assets/own": "own ", "guest/kernel": "stand-in", "guest/initramfs.img": "", "guest/rootfs.img": ""})
 	t.Setenv("TMPDIR", parent)
 	l := newLab(t)
-	assets, err := l.stageAssets(&Plan{Options: Options{Dirs: dirs, StandIn: filepath.Join(dirs.Data, "guest")}}, []site.Release{{Version: "1"}})
+	assets, err := l.stageAssets(dirs.Assets, filepath.Join(dirs.Data, "guest"), []site.Release{{Version: "1", Arch: site.AMD64}})
 	testkit.OK(t, err)
 	text, err := l.net.output(t.Context(), "cat", assets+"/own", assets+"/fedora-coreos/1/x86_64/kernel")
 	testkit.OK(t, err)

@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/miekg/dns"
@@ -59,7 +58,7 @@ func (u *uplink) permits(addr netip.Addr) bool {
 
 // connect serves the uplink until ctx ends. It is for those who have the server as their
 // gateway. The server itself still has no route out.
-func (u *uplink) connect(ctx context.Context, l *Lab, subnets []Subnet, relay netip.AddrPort) error {
+func (u *uplink) connect(ctx context.Context, l *Lab, relay netip.AddrPort) error {
 	var streams *net.TCPListener
 	var relays [2]dns.Server
 	err := l.net.do(func() (err error) {
@@ -92,13 +91,9 @@ func (u *uplink) connect(ctx context.Context, l *Lab, subnets []Subnet, relay ne
 				time.Sleep(pollInterval) // out of files, say, until a connection ends
 				continue
 			}
-			go u.carry(ctx, inside, subnets)
+			go u.carry(ctx, inside, l.subnets)
 		}
 	}()
-	var own []string
-	for _, s := range subnets {
-		own = append(own, s.CIDR.String())
-	}
 	// Whatever name server a machine asks, the lab's answers, or the API's name would lead to the real cluster.
 	return l.net.nft(ctx, fmt.Sprintf(`table ip uplink { chain out {
 		type nat hook prerouting priority -100;
@@ -106,7 +101,7 @@ func (u *uplink) connect(ctx context.Context, l *Lab, subnets []Subnet, relay ne
 		udp dport 53 redirect
 		tcp dport 53 redirect
 		ip protocol tcp redirect to :%d
-	}; }`, strings.Join(own, ", "), natPort))
+	}; }`, cidrs(l.subnets, ", "), natPort))
 }
 
 // ServeDNS passes a query on to the host's name servers.

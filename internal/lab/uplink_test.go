@@ -55,8 +55,7 @@ func TestUplink(t *testing.T) {
 	testkit.OK(t, os.WriteFile(resolvers, []byte("nameserver 127.0.0.53\n"), 0o600))
 
 	l := newLab(t)
-	subnets := []Subnet{{CIDR: netip.MustParsePrefix(subnet), Server: l.address}}
-	host, err := l.addDesk(t.Context(), netip.MustParsePrefix("10.77.0.254/24"), l.address)
+	host, err := l.addDesk(t.Context(), netip.MustParseAddr("10.77.0.254"))
 	testkit.OK(t, err)
 	testkit.OK(t, l.net.forward())
 	get := func(where string) (string, error) {
@@ -81,7 +80,7 @@ func TestUplink(t *testing.T) {
 
 	link, err := newUplink(t.Context(), resolvers, []string{bmc})
 	testkit.OK(t, err)
-	testkit.OK(t, link.connect(t.Context(), l, subnets, netip.AddrPortFrom(l.address, 53)))
+	testkit.OK(t, link.connect(t.Context(), l, netip.MustParseAddrPort(ServerAddress+":53")))
 	// A machine's config may name any server, and still gets the host's answers.
 	testkit.OK(t, os.WriteFile(filepath.Join(l.dir.path, resolverFile), []byte("nameserver 198.51.100.53\n"), 0o600))
 	for _, where := range []string{registry, "registry.example"} {

@@ -5,43 +5,37 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net"
 	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/rackwake/rackwake/internal/mac"
 )
 
 // VMConfig describes a machine that netboots from one NIC.
 type VMConfig struct {
 	Name        string
-	MAC         net.HardwareAddr
+	MAC         mac.Addr
 	Firmware    Firmware
 	Accelerator Accelerator
-	CPUs        int      // 1 if zero
-	MemoryMiB   int      // 1024 if zero
-	DiskMiB     int      // the size of its blank /dev/vda; zero for none
-	Segment     *Segment // the server's first if nil
-	// Unplugged is the MAC of a NIC with no cable, which comes before the other on the bus.
-	Unplugged net.HardwareAddr
+	CPUs        int    // 1 if zero
+	MemoryMiB   int    // 1024 if zero
+	DiskMiB     int    // the size of its blank /dev/vda; zero for none
+	Bridge      string // a Subnet's; the first if empty
+	// Unplugged adds a NIC with no cable, which comes before the other on the bus.
+	Unplugged bool
 	// DiskFirst leaves the network out of the boot order, which it otherwise heads.
 	DiskFirst bool
 	// Disks take the place of /dev/vda. Each has DiskMiB.
 	Disks []Disk
 	// MoreMACs are further NICs with no cable, which come after the disks. With one, the
 	// machine could as well speak from a second address as from its own.
-	MoreMACs []net.HardwareAddr
+	MoreMACs []mac.Addr
 	// EmulatedCPU is QEMU's model for an x86-64 machine without KVM; the plainest if empty.
 	EmulatedCPU string
-}
-
-func (c VMConfig) bridge() string {
-	if c.Segment != nil {
-		return c.Segment.bridge
-	}
-	return bridge
 }
 
 // VM is a machine on a bridge. Its disk, its UEFI variables and its console's
@@ -75,6 +69,7 @@ func (l *Lab) Plug(ctx context.Context, config VMConfig) (*VM, error) {
 	if !known {
 		return nil, fmt.Errorf("%s: unknown firmware %q: use one of %q", config.Name, config.Firmware, slices.Sorted(maps.Keys(boards)))
 	}
+	config.Bridge = cmp.Or(config.Bridge, l.subnets[0].Bridge)
 	tap := fmt.Sprintf("tap%d", len(l.vms))
 	base := filepath.Join(l.dir.path, config.Name)
 	vm := &VM{lab: l, name: config.Name, config: config, monitor: monitor(filepath.Join(l.dir.path, tap+".qmp"))}
@@ -88,11 +83,7 @@ func (l *Lab) Plug(ctx context.Context, config VMConfig) (*VM, error) {
 		vm.command = append(vm.command, "-cpu", config.EmulatedCPU)
 	}
 	if b.code != "" {
-		var first net.HardwareAddr
-		if b.ordersItself() && !config.DiskFirst {
-			first = config.MAC
-		}
-		flash, err := b.flashArgs(base+".vars", first)
+		flash, err := b.flashArgs(base+".vars", config)
 		if err != nil {
 			return nil, err
 		}
@@ -100,7 +91,7 @@ func (l *Lab) Plug(ctx context.Context, config VMConfig) (*VM, error) {
 	}
 	var err error
 	if vm.disks, err = newDisks(base, config); err == nil && l.libvirt == nil {
-		err = l.net.ip(ctx, "tuntap add "+tap+" mode tap", "link set "+tap+" master "+config.bridge()+" up")
+		err = l.net.ip(ctx, "tuntap add "+tap+" mode tap", "link set "+tap+" master "+config.Bridge+" up")
 	}
 	if err != nil {
 		return nil, err
@@ -121,11 +112,11 @@ func (vm *VM) devices(fault DiskFault) (args []string) {
 	if b.code != "" {
 		nic += ",romfile="
 	}
-	if c.Unplugged != nil {
-		args = append(args, "-device", fmt.Sprintf(nic, nicSlot-1, c.Unplugged)+",id=unplugged")
+	if c.Unplugged {
+		args = append(args, "-device", fmt.Sprintf(nic, nicSlot-1, "52:54:00:00:de:ad")+",id=unplugged")
 	}
-	for i, mac := range c.MoreMACs {
-		args = append(args, "-device", fmt.Sprintf("virtio-net-pci,romfile=,addr=%x,mac=%s,id=more%d", vm.moreNICSlot(i), mac, i))
+	for i, more := range c.MoreMACs {
+		args = append(args, "-device", fmt.Sprintf("virtio-net-pci,romfile=,addr=%x,mac=%s,id=more%d", vm.moreNICSlot(i), more, i))
 	}
 	if vm.pullCables() != "" {
 		args = append(args, "-S")
@@ -167,7 +158,7 @@ func (vm *VM) PowerOn(fault DiskFault) error {
 // pullCables returns the monitor's commands for the NICs that have none.
 func (vm *VM) pullCables() (commands string) {
 	const pull = `{"execute":"set_link","arguments":{"name":%q,"up":false}}`
-	if vm.config.Unplugged != nil {
+	if vm.config.Unplugged {
 		commands = fmt.Sprintf(pull, "unplugged")
 	}
 	for i := range vm.config.MoreMACs {

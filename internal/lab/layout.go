@@ -6,18 +6,9 @@ import (
 	"fmt"
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/rackwake/rackwake/internal/site"
 )
-
-// A Subnet is one of the networks of a Plan.
-type Subnet struct {
-	CIDR netip.Prefix
-	// Server is where machines reach Rackwake. It is their gateway too.
-	Server netip.Addr
-	Pool   site.Range
-}
 
 // A layout gives machines the addresses that they would have on the site's real network.
 type layout struct {
@@ -43,7 +34,8 @@ func planSubnets(s *site.Snapshot, machines []*site.Machine) (subnets []Subnet, 
 		}
 	}
 	if l.subnets == nil {
-		l.add(site.Subnet{CIDR: netip.MustParsePrefix(subnet), Pool: site.Range{First: netip.MustParseAddr(PoolFirst), Last: netip.MustParseAddr(PoolLast)}})
+		usual := numberedSubnet(0)
+		l.add(site.Subnet{CIDR: usual.CIDR, Pool: usual.Pool})
 	}
 
 	first := &l.subnets[0]
@@ -93,7 +85,7 @@ func (l *layout) add(s site.Subnet) {
 			server = addr
 		}
 	}
-	l.subnets = append(l.subnets, Subnet{s.CIDR, server, cmp.Or(s.Pool, hosts)})
+	l.subnets = append(l.subnets, Subnet{Bridge: bridgeName(len(l.subnets)), CIDR: s.CIDR, Pool: cmp.Or(s.Pool, hosts), Server: server, Gateway: server})
 }
 
 // free returns the highest address that is neither fixed nor the server's, or zero.
@@ -110,14 +102,4 @@ func lastOf(cidr netip.Prefix) netip.Addr {
 	last := cidr.Addr().As4()
 	binary.BigEndian.PutUint32(last[:], binary.BigEndian.Uint32(last[:])|^uint32(0)>>cidr.Bits())
 	return netip.AddrFrom4(last)
-}
-
-// networkFile returns the lab's network.yaml. It leaves out the site's DNS and NTP servers, which are not there.
-func networkFile(subnets []Subnet) []byte {
-	var text strings.Builder
-	text.WriteString("subnets:\n")
-	for _, s := range subnets {
-		fmt.Fprintf(&text, "  - {cidr: %s, range: %s-%s, gateway: %s, dns: %[4]s}\n", s.CIDR, s.Pool.First, s.Pool.Last, s.Server)
-	}
-	return []byte(text.String())
 }
