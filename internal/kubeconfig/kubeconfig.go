@@ -70,7 +70,7 @@ func parse(text []byte) (*file, error) {
 func (f *file) items(l list) []mapping {
 	var items []mapping
 	for _, n := range f.root.get(l.key()).Content {
-		items = append(items, mapping{n})
+		items = append(items, mapping{named(n)})
 	}
 	return items
 }
@@ -85,8 +85,9 @@ func (f *file) find(l list, name string) (mapping, bool) {
 }
 
 func (f *file) add(l list, item mapping) {
-	if len(f.items(l)) == 0 {
-		f.root.set(l.key(), &yaml.Node{Kind: yaml.SequenceNode})
+	// A list that comes by an alias or a merge key is not this key's alone to change.
+	if i, list := f.root.index(l.key()), f.root.get(l.key()); len(list.Content) == 0 || i < 0 || f.root.Content[i] != list {
+		f.root.set(l.key(), &yaml.Node{Kind: yaml.SequenceNode, Content: slices.Clone(list.Content)})
 	}
 	items := f.root.get(l.key())
 	items.Content = append(items.Content, item.Node)

@@ -1,6 +1,7 @@
 package kubeconfig
 
 import (
+	"cmp"
 	"reflect"
 
 	"go.yaml.in/yaml/v3"
@@ -19,16 +20,20 @@ func (m mapping) index(key string) int {
 	return -1
 }
 
-// get returns a key's value, or an empty node.
+// get returns a key's value, which a merge key may bring in, or an empty node.
 func (m mapping) get(key string) *yaml.Node {
-	i := m.index(key)
-	switch {
-	case i < 0:
-		return &yaml.Node{}
-	case m.Content[i].Alias != nil:
-		return m.Content[i].Alias
+	var values map[string]yaml.Node
+	if i := m.index(key); i >= 0 {
+		return named(m.Content[i])
+	} else if m.index("<<") >= 0 && m.Decode(&values) == nil {
+		return named(new(values[key]))
 	}
-	return m.Content[i]
+	return &yaml.Node{}
+}
+
+// named returns what n names if it is an alias, and otherwise n.
+func named(n *yaml.Node) *yaml.Node {
+	return cmp.Or(n.Alias, n)
 }
 
 func (m mapping) text(key string) string {
