@@ -48,9 +48,14 @@ func (p Problem) String() string {
 // A List collects problems, so that one run reports all of them.
 type List []Problem
 
+// Fail returns a list of one error.
+func Fail(at Place, format string, args ...any) List {
+	return List{{Place: at, Message: fmt.Sprintf(format, args...)}}
+}
+
 // Errorf adds an error.
 func (l *List) Errorf(at Place, format string, args ...any) {
-	*l = append(*l, Problem{Place: at, Message: fmt.Sprintf(format, args...)})
+	l.Add(Fail(at, format, args...))
 }
 
 // Warnf adds a warning.

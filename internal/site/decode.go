@@ -112,7 +112,7 @@ type key[T any] struct {
 // decode reads each key that has a value. It returns the fields that it read.
 func (k keys[T]) decode(d *decoder, n *yaml.Node, what string, into T) map[string]field {
 	given := map[string]field{}
-	for _, f := range d.fields(n, what, lower) {
+	for _, f := range d.fields(withoutPasswordPieces(n), what, lower) {
 		if read := k[f.name].read; read == nil && d.terraform != nil {
 			d.meaningless(d.at(f.key), f.name, maps.Keys(k))
 		} else if read == nil {

@@ -36,7 +36,7 @@ func (d *definition) resolve(name string) (*value, error) {
 		if d.started = true; d.variable != nil {
 			d.value, d.err = d.byDefault(name)
 		} else {
-			d.value, d.err = d.top.eval(d.local)
+			d.value, d.err = d.top.evalNamed(name, d.local)
 		}
 		if d.err != nil && !isFinal(d.err) { // Terraform stops at a broken definition, whoever uses it
 			d.err = &fault{d.top.place(d.err, d.at).Problem, true}
@@ -63,7 +63,7 @@ func (d *definition) byDefault(name string) (*value, error) {
 	if file := d.top.overrides[name]; file != "" {
 		return nil, final("%s is also set in %s, which only Terraform applies; make that value the default, and remove it there", name, file)
 	}
-	v, err := d.top.eval(attrs["default"].Expr)
+	v, err := d.top.evalNamed(name, attrs["default"].Expr)
 	if err != nil || attrs["type"] == nil {
 		return v, err
 	}

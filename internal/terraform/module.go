@@ -38,7 +38,7 @@ func (s *scope) argument(attr *hclsyntax.Attribute) Argument {
 
 // Value evaluates the argument.
 func (a Argument) Value() (*yaml.Node, problem.List) {
-	v, err := a.scope.eval(a.expr)
+	v, err := a.scope.evalNamed(a.Name, a.expr)
 	if err == nil {
 		err = a.scope.spend(v.nodes, v.bytes)
 	}
@@ -61,7 +61,7 @@ func (m Module) Gives(name string) bool {
 func (m Module) Source() (string, problem.List) {
 	attr := m.body.Attributes["source"]
 	if attr == nil {
-		return "", problem.List{{Place: m.Place, Message: "this module has no source; add one"}}
+		return "", problem.Fail(m.Place, "this module has no source; add one")
 	}
 	v, err := m.top.evalAs(attr.Expr, cty.String)
 	if err != nil {

@@ -25,14 +25,14 @@ const (
 func parseFile(files fs.FS, name string) ([]byte, *hclsyntax.Body, problem.List) {
 	raw, err := fs.ReadFile(files, name)
 	if err != nil {
-		return nil, nil, problem.List{{Place: problem.Place{File: name}, Message: err.Error()}}
+		return nil, nil, problem.Fail(problem.Place{File: name}, "%v", err)
 	}
 	text, problems := yamldoc.Text(name, raw)
 	if problems.Failed() {
 		return nil, nil, problems
 	}
 	if bytes.Contains(text, []byte("\r")) && !bytes.Contains(text, []byte("\n")) { // a comment would hide all the rest
-		return nil, nil, problem.List{{Place: problem.Place{File: name, Line: 1}, Message: "the lines end in CR alone; save the file with LF or CRLF"}}
+		return nil, nil, problem.Fail(problem.Place{File: name, Line: 1}, "the lines end in CR alone; save the file with LF or CRLF")
 	}
 	text = append(text, '\n') // a heredoc's last line needs one
 	if p := checkShape(name, text, hclsyntax.LexConfig); p != nil {

@@ -61,16 +61,14 @@ func syntaxError(file string, text []byte, err error) problem.List {
 	// The parser gives no line for this, and quotes the name, which may be a password.
 	if anchor := unknownAnchor.FindStringSubmatch(err.Error()); anchor != nil {
 		alias := regexp.MustCompile(`^(|[^#]*[\s\[{,])\*` + regexp.QuoteMeta(anchor[1]) + `([^\w-]|$)`)
-		return problem.List{{
-			Place:   problem.Place{File: file, Line: 1 + max(0, slices.IndexFunc(lines, alias.MatchString))},
-			Message: "a value that starts with * names an anchor, and there is no such one above; set it with &, or put the value in quotes",
-		}}
+		return problem.Fail(problem.Place{File: file, Line: 1 + max(0, slices.IndexFunc(lines, alias.MatchString))},
+			"a value that starts with * names an anchor, and there is no such one above; set it with &, or put the value in quotes")
 	}
 	// The parser may notice a line early or late.
 	for i := max(0, problems[0].Line-2); i < min(len(lines), problems[0].Line+1); i++ {
 		for _, fault := range pasteFaults {
 			if fault.pattern.MatchString(lines[i]) {
-				return problem.List{{Place: problem.Place{File: file, Line: i + 1}, Message: fault.message}}
+				return problem.Fail(problem.Place{File: file, Line: i + 1}, "%s", fault.message)
 			}
 		}
 	}

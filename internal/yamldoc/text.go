@@ -12,18 +12,15 @@ import (
 
 // Text returns a file's text as UTF-8 with LF line ends, however it was saved.
 func Text(file string, raw []byte) ([]byte, problem.List) {
-	var problems problem.List
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), raw)
 	if err != nil {
-		problems.Errorf(problem.Place{File: file}, "%v; save the file as UTF-8", err)
-		return nil, problems
+		return nil, problem.Fail(problem.Place{File: file}, "%v; save the file as UTF-8", err)
 	}
 	at := problem.Place{File: file}
 	for line := range bytes.Lines(text) {
 		at.Line++
 		if !utf8.Valid(line) || bytes.IndexByte(line, 0) >= 0 {
-			problems.Errorf(at, "this line is not UTF-8 text; save the file as UTF-8")
-			return nil, problems
+			return nil, problem.Fail(at, "this line is not UTF-8 text; save the file as UTF-8")
 		}
 	}
 	return bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n")), nil

@@ -23,7 +23,6 @@ const (
 // Parse reads one YAML document and replaces its aliases by what they name. The
 // root of an empty document is an empty mapping.
 func Parse(file string, text []byte) (*yaml.Node, problem.List) {
-	var problems problem.List
 	var root *yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
@@ -37,8 +36,7 @@ func Parse(file string, text []byte) (*yaml.Node, problem.List) {
 			continue
 		}
 		if root != nil {
-			problems.Errorf(problem.Place{File: file, Line: doc.Line}, "a second YAML document starts here; give it a file of its own")
-			return nil, problems
+			return nil, problem.Fail(problem.Place{File: file, Line: doc.Line}, "a second YAML document starts here; give it a file of its own")
 		}
 		root = doc.Content[0]
 	}
@@ -47,9 +45,8 @@ func Parse(file string, text []byte) (*yaml.Node, problem.List) {
 	}
 	e := expander{weights: map[*yaml.Node]int{}}
 	if e.expand(root); e.refused != nil {
-		problems.Errorf(problem.Place{File: file, Line: e.refused.Line},
+		return nil, problem.Fail(problem.Place{File: file, Line: e.refused.Line},
 			"YAML aliases expand past the limit of %d MiB; use fewer of them", maxExpansion>>20)
-		return nil, problems
 	}
 	return root, nil
 }
