@@ -32,7 +32,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"ipxe":      "mac",
 		"grub":      "ipxe",
 		"yamldoc":   "problem",
-		"testkit":   "fleet render site",
+		"testkit":   "fleet problem render site",
 	}
 	dirs, _ := filepath.Glob("../../internal/*")
 	if len(dirs) < len(allowed) {
