@@ -8,7 +8,7 @@ SHELL := /bin/bash
 
 # Emulated machines need the cores to themselves.
 .NOTPARALLEL:
-.PHONY: build demo run test test-unit test-vm test-long test-kubernetes test-k3s-crashes e2e-cluster lint bench go
+.PHONY: build demo run test test-unit test-vm test-long test-kubernetes test-k3s-crashes e2e-cluster lint bench fuzz go
 .PHONY: dist test-package test-dist
 
 build: go
@@ -67,6 +67,9 @@ lint: go
 
 bench: go
 	go test -run '^$$' -bench . ./internal/...
+
+fuzz: go
+	scripts/fuzz $(ARGS)
 
 go:
 	@scripts/install-go
