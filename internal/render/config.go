@@ -18,12 +18,22 @@ import (
 // A Config is merged, checked and encoded Ignition that holds nothing particular
 // to one machine, so all machines with the same snippets share it.
 type Config struct {
-	merged types.Config
+	*content
 	parts  []Part
 	newest Part // the first with the highest spec
+}
+
+// A content is what a config comes to, wherever its parts are written.
+type content struct {
+	merged types.Config
 	// head and tail are the JSON before and after the machine's own files.
 	head, tail []byte
 	sum        [sha256.Size]byte
+}
+
+func newConfig(parts []Part, of *content) *Config {
+	newest := slices.MaxFunc(parts, func(a, b Part) int { return a.spec.Compare(b.spec) })
+	return &Config{of, parts, newest}
 }
 
 // An OwnPath is a file that Rackwake writes for each machine, and so no snippet

@@ -1,6 +1,8 @@
 package render
 
 import (
+	"crypto/sha256"
+	"fmt"
 	"slices"
 
 	"github.com/coreos/ignition/v2/config/util"
@@ -16,12 +18,9 @@ const zincatiOff = "/etc/zincati/config.d/11-rackwake-updates-off.toml"
 // Merge lays parts over each other in order, and checks the result. There must
 // be at least one part. The config is nil if a problem is an error.
 func Merge(parts []Part) (*Config, problem.List) {
-	c := &Config{parts: parts, newest: parts[0]}
+	c := newConfig(parts, &content{})
 	for _, part := range parts {
 		c.merged = overlay(c.merged, part.config)
-		if c.newest.spec.LessThan(part.spec) {
-			c.newest = part
-		}
 	}
 	// Only fields of the parts' own specs are set, so the result is valid in the
 	// newest of them, and a system that knows no later one can read it.
@@ -79,5 +78,6 @@ func SSHKeys(at problem.Place, keys []string) Part {
 		user.SSHAuthorizedKeys = append(user.SSHAuthorizedKeys, types.SSHAuthorizedKey(key))
 	}
 	config := types.Config{Passwd: types.Passwd{Users: []types.PasswdUser{user}}}
-	return Part{translation: &translation{config: config}, file: at.File, offset: at.Line - 1}
+	sum := sha256.Sum256(fmt.Appendf(nil, "ssh %q", keys))
+	return Part{translation: &translation{config: config, sum: sum}, file: at.File, offset: at.Line - 1}
 }

@@ -6,8 +6,6 @@ package render
 import (
 	"crypto/sha256"
 	"io/fs"
-	"maps"
-	"weak"
 
 	"github.com/coreos/go-semver/semver"
 	"github.com/coreos/ignition/v2/config/v3_6/types"
@@ -36,6 +34,8 @@ type Snippet struct {
 	Text   []byte
 	// Files holds File, and the files that the text names with local keys.
 	Files fs.FS
+	// Fixed says that Text and those files never change, so that File tells it from any other.
+	Fixed bool
 }
 
 // A Part is a translated snippet.
@@ -48,6 +48,8 @@ type Part struct {
 // A translation is what all snippets with the same text share. Its lines count
 // from the start of that text.
 type translation struct {
+	// sum tells it from that of any other text.
+	sum      [sha256.Size]byte
 	config   types.Config
 	spec     semver.Version
 	specLine int
@@ -57,59 +59,6 @@ type translation struct {
 
 func (p Part) place(line int) problem.Place {
 	return problem.Place{File: p.file, Line: p.offset + max(line, 1)}
-}
-
-// A Translator translates each distinct text once, for as long as a config uses
-// it. The zero value is ready to use, by one goroutine at a time.
-type Translator struct {
-	cache map[[sha256.Size]byte]weak.Pointer[translation]
-	// Translations counts the texts that were not in the cache.
-	Translations int
-}
-
-// Sweep forgets the texts that no config uses any more.
-func (t *Translator) Sweep() {
-	maps.DeleteFunc(t.cache, func(_ [sha256.Size]byte, p weak.Pointer[translation]) bool { return p.Value() == nil })
-}
-
-// Translate returns s as Ignition. The part is of no use if a problem is an
-// error.
-func (t *Translator) Translate(s Snippet) (Part, problem.List) {
-	part := Part{file: s.File, offset: s.Offset}
-	part.translation = t.translation(s)
-	var problems problem.List
-	for _, p := range part.problems {
-		p.Place = part.place(p.Line)
-		problems = append(problems, p)
-	}
-	return part, problems
-}
-
-func (t *Translator) translation(s Snippet) *translation {
-	if len(s.Text) > MaxSize {
-		return failure(1, "the snippet is larger than the limit of %d MiB; serve large files from assets/ and name them with source", MaxSize>>20)
-	}
-	if s.Format == Ignition {
-		return t.cached(sha256.Sum256(append([]byte{byte(Ignition)}, s.Text...)), func() *translation { return fromIgnition(s.Text) })
-	}
-	doc, problems := parseButane(s)
-	if problems.Failed() {
-		return &translation{problems: problems}
-	}
-	return t.cached(doc.sum(), doc.translate)
-}
-
-func (t *Translator) cached(key [sha256.Size]byte, translate func() *translation) *translation {
-	if result := t.cache[key].Value(); result != nil {
-		return result
-	}
-	if t.cache == nil {
-		t.cache = map[[sha256.Size]byte]weak.Pointer[translation]{}
-	}
-	t.Translations++
-	result := translate()
-	t.cache[key] = weak.Make(result)
-	return result
 }
 
 func failure(line int, format string, args ...any) *translation {

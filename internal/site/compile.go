@@ -156,7 +156,7 @@ func (c *compiler) merge(parts []render.Part) *built {
 	var problems problem.List
 	var config *render.Config
 	if len(parts) > 0 {
-		config, problems = render.Merge(parts)
+		config, problems = c.translator.Merge(parts)
 	}
 	if len(parts) == 0 || config != nil && !config.Writes(actPath) {
 		problems.Errorf(c.cluster.profileAt, "profile %s writes no %s, so its machines cannot join; add one to its common.bu", c.cluster.Profile, actPath)
@@ -225,6 +225,7 @@ func (c *compiler) read(ref snippetRef) *snippet {
 	case isTemplate:
 		s.template, problems = render.ParseTemplate(s.File, s.Text, templateFuncs)
 	default:
+		s.Fixed = ref.embedded
 		s.part, problems = c.translator.Translate(s.Snippet)
 	}
 	s.fault = c.note(problems)

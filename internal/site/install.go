@@ -64,7 +64,7 @@ func (c *compiler) buildInstaller(m *Machine) *built {
 	if c.installer == nil {
 		part, fault := c.part(snippetRef{at: c.cluster.profileAt, path: installerProfile, embedded: true}, m)
 		if c.installer = (&built{fault: fault}); fault == nil {
-			config, problems := render.Merge(c.withSSHKeys([]render.Part{part}))
+			config, problems := c.translator.Merge(c.withSSHKeys([]render.Part{part}))
 			c.installer, c.cluster.installer = &built{config, c.note(problems)}, config
 		}
 	}
