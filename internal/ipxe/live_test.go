@@ -1,0 +1,27 @@
+package ipxe_test
+
+import (
+	"testing"
+
+	"github.com/rackwake/rackwake/internal/ipxe"
+	"github.com/rackwake/rackwake/internal/mac"
+	"github.com/rackwake/rackwake/internal/testkit"
+)
+
+// The script passes through fmt, to which a percent sign means something.
+func TestLiveScript(t *testing.T) {
+	live := ipxe.Live{Server: "http://s", MAC: mac.Addr{0x52, 0x54, 0, 0, 0, 0xab}, Name: "n", OS: "os", ARM64: true, Config: "http://c", Args: []ipxe.Word{"a=%s", "b"}}
+	testkit.Equal(t, "the script", string(live.Script()), `#!ipxe
+echo Rackwake: booting n
+iseq ${buildarch} arm64 || goto again
+imgfree
+kernel http://s/assets/os/kernel initrd=main coreos.live.rootfs_url=http://s/assets/os/rootfs.img ignition.firstboot ignition.platform.id=metal ignition.config.url=http://c a=%s b || goto again
+initrd --name main http://s/assets/os/initramfs.img || goto again
+boot ||
+:again
+echo Rackwake: asking again in 10 seconds.
+sleep 10
+chain --replace --autofree http://s/ipxe?mac=52-54-00-00-00-ab&arch=${buildarch} ||
+goto again
+`)
+}
