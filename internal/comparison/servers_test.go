@@ -22,7 +22,7 @@ import (
 // TestMain puts rackwake on the PATH.
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){
-		"rackwake": func() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) },
+		"rackwake": func() { os.Exit(cli.Main(os.Args, os.Stdin, os.Stdout, os.Stderr)) },
 	})
 }
 

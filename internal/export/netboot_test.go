@@ -143,11 +143,7 @@ func inNamespace(t *testing.T) bool {
 
 func unpacked(t *testing.T, program string) string {
 	t.Helper()
-	dir := os.Getenv("RACKWAKE_TEST_DHCP_SERVERS")
-	if dir == "" {
-		Require(t, errors.New("RACKWAKE_TEST_DHCP_SERVERS is not set; run `make test`"))
-	}
-	return filepath.Join(dir, program)
+	return filepath.Join(Input(t, "RACKWAKE_TEST_DHCP_SERVERS", "test-unit"), program)
 }
 
 func command(t *testing.T, dir, program, args string) *exec.Cmd {

@@ -35,7 +35,7 @@ worker_snippets: [snippets/mirror.bu]
 `)
 	// Without a default route, a Node cannot send to a Service's address.
 	network := "subnets: [{cidr: 10.77.0.0/24, range: " + lab.PoolFirst + "-" + lab.PoolLast + ", gateway: " + lab.ServerAddress + "}]\n"
-	OK(t, os.WriteFile(filepath.Join(c.server.Dirs.Data, "network.yaml"), []byte(network), 0o600))
+	Write(t, c.server.Dirs, Files{"network.yaml": network})
 	c.serveImages(t, flannel)
 	began := time.Now()
 	c.netboot(t, "node1", lab.VMConfig{CPUs: 2, MemoryMiB: 4096})

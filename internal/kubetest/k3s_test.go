@@ -15,41 +15,34 @@ import (
 )
 
 // A k3sStory is one cluster's life with the stand-in for k3s, testdata/k3s/k3s.
-type k3sStory struct {
-	*cluster
-	founder, second, worker *machine
-	secrets                 []string
-}
+type k3sStory struct{ cast }
 
 const (
 	k3sServerDir = "/var/lib/rancher/k3s/server"
 	k3sTokenFile = "/etc/rancher/k3s/rackwake-token"
 	k3sAdmin     = "/run/programs/kubectl --kubeconfig /etc/rancher/k3s/k3s.yaml --namespace kube-system "
-	podNetwork   = "mkdir -p /etc/cni/net.d; touch /etc/cni/net.d/stand-in"
 )
 
 func serveK3s(t *testing.T, file string) *k3sStory {
 	t.Helper()
-	s := &k3sStory{cluster: serve(t, 20*time.Minute, "profile: k3s\n"+fourMachines+file)}
+	data := t.TempDir() // first, so that it outlasts etcd
+	s := &k3sStory{cast{cluster: serve(t, 20*time.Minute, "profile: k3s\n"+fourMachines+file)}}
 	host, err := s.lab.AddHost(s.ctx, "10.77.0.9")
 	OK(t, err)
 	const url = "http://10.77.0.9:2379"
-	_, err = host.Spawn("etcd", exec.Command(filepath.Join(s.debian, "bin", "etcd"), "--data-dir", filepath.Join(s.beside(), "etcd"),
+	_, err = host.Spawn("etcd", exec.Command(filepath.Join(s.debian, "bin", "etcd"), "--data-dir", data,
 		"--listen-client-urls", url, "--advertise-client-urls", url, "--unsafe-no-fsync", "--log-level", "error"))
 	OK(t, err)
 	return s
 }
-
-// beside is the lab's own folder.
-func (s *k3sStory) beside() string { return filepath.Dir(s.server.Dirs.Data) }
 
 // fetch puts the stand-in where `rackwake fetch` would put k3s.
 func (s *k3sStory) fetch(t *testing.T) {
 	t.Helper()
 	program, err := os.ReadFile("testdata/k3s/k3s")
 	OK(t, err)
-	for _, d := range site.Load(site.Dirs{Data: s.server.Dirs.Data}).Downloads() {
-		Write(t, site.Dirs{Data: filepath.Join(s.beside(), "assets")}, Files{d.Path: string(program)})
+	for _, d := range site.Load(s.server.Dirs).Downloads() {
+		Write(t, s.server.Dirs, Files{"assets/" + d.Path: string(program)})
 	}
 }
 
@@ -98,7 +91,7 @@ func TestK3sResumesAtEveryLine(t *testing.T) {
 // failsOnce runs rackwake-join, which is not to wait for k3s, and returns what it reported.
 func (s *k3sStory) failsOnce(t *testing.T, m *machine) string {
 	t.Helper()
-	m.fails(t, "RACKWAKE_NODE_TIMEOUT=0 rackwake-join")
+	m.fails(t, impatientJoin)
 	return s.row(t, m.name).Message
 }
 
@@ -185,8 +178,7 @@ func (s *k3sStory) finishFounding(t *testing.T) {
 	Equal(t, "the worker's Node", s.workerNode(t, ".metadata.uid"), worker)
 	Equal(t, "the API's Service", m.sh(t, k3sAdmin+"get -n default service kubernetes -o 'jsonpath={.spec.clusterIP}'"), "10.43.0.1")
 	Equal(t, "the pod network", m.sh(t, `jq -c '[.["cluster-cidr", "flannel-backend"]]' /run/k3s-config`), `["10.42.0.0/16",null]`)
-	Equal(t, "may the admin do anything", s.worker.sh(t,
-		`printf %s "$1" >/run/admin; /run/programs/kubectl --kubeconfig /run/admin auth can-i -A '*' '*'`, s.tick(t, m).kubeconfig.Token), "yes")
+	s.checkAdminWorks(t, s.tick(t, m))
 }
 
 // tick runs one round of a controller's timer.
@@ -197,7 +189,7 @@ func (s *k3sStory) tick(t *testing.T, m *machine) round {
 	for kind, p := range map[string]*publication{"worker": &r.worker, "controller": &r.controller, "kubeconfig": &r.kubeconfig} {
 		OK(t, json.Unmarshal([]byte(m.sh(t, "cat /run/published-"+kind)), p))
 	}
-	s.secrets = append(s.secrets, r.worker.Token[7:], r.controller.Token, adminToken.FindStringSubmatch(r.kubeconfig.Token)[1])
+	s.secrets = append(s.secrets, r.worker.Token[7:], r.controller.Token, r.adminToken())
 	return r
 }
 
@@ -265,11 +257,7 @@ func (s *k3sStory) joinController(t *testing.T) {
 	Equal(t, "whom it joined", m.sh(t, `jq -c '[.server, .["cluster-init"]]' /run/k3s-config`), `["https://10.77.0.11:6443",null]`)
 	Contains(t, m.fails(t, `rackwake-act <<<'{"action": "init"}'`), "so it founds none")
 
-	a, b := s.tick(t, s.founder), s.tick(t, m)
-	for _, pair := range [][2]publication{{a.worker, b.worker}, {a.controller, b.controller}, {a.kubeconfig, b.kubeconfig}} {
-		pair[0].TTLSeconds, pair[1].TTLSeconds = 0, 0
-		Equal(t, "the second controller's secret", pair[1], pair[0])
-	}
+	s.tick(t, s.founder).agreesWith(t, s.tick(t, m))
 }
 
 func (s *k3sStory) retireWorker(t *testing.T) {
@@ -292,16 +280,6 @@ func (s *k3sStory) retireWorker(t *testing.T) {
 }
 
 func (s *k3sStory) checkSecrecy(t *testing.T) {
-	log, err := s.server.Log()
-	OK(t, err)
-	text := log + s.rackwake(t, "events")
-	for _, m := range s.machines {
-		text += m.traces(t)
-	}
-	Contains(t, text, "rackwake-publish controller", "Made a new worker token")
-	for _, secret := range append(s.secrets, s.founder.sh(t, "cat /etc/rancher/node/password")) {
-		if i := strings.Index(text, secret); i >= 0 {
-			t.Errorf("a secret follows %q", text[max(0, i-200):i])
-		}
-	}
+	s.secrets = append(s.secrets, s.founder.sh(t, "cat /etc/rancher/node/password"))
+	s.checkTraces(t, "rackwake-publish controller")
 }

@@ -127,7 +127,11 @@ func (m *machine) kubectl(t *testing.T, line string, args ...string) string {
 	return m.sh(t, admin+line, args...)
 }
 
-const joinWithPodNetwork = "mkdir -p /etc/cni/net.d; touch /etc/cni/net.d/stand-in; RACKWAKE_NODE_TIMEOUT=60 rackwake-join"
+const (
+	podNetwork         = "mkdir -p /etc/cni/net.d; touch /etc/cni/net.d/stand-in"
+	joinWithPodNetwork = podNetwork + "; RACKWAKE_NODE_TIMEOUT=60 rackwake-join"
+	impatientJoin      = "RACKWAKE_NODE_TIMEOUT=0 rackwake-join"
+)
 
 // join gives the machine a pod network, and runs rackwake-join to its end.
 func (m *machine) join(t *testing.T) {

@@ -9,26 +9,12 @@ import (
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
-const fourMachines = `diskless: true
-controllers:
-  - {name: node1, mac: "52:54:00:00:00:01", domain: node1.example.com}
-  - {name: node2, mac: "52:54:00:00:00:02", domain: node2.example.com}
-  - {name: node3, mac: "52:54:00:00:00:03", domain: node3.example.com}
-workers:
-  - {name: node4, mac: "52:54:00:00:00:04", domain: node4.example.com}
-`
-
-// A story is one cluster's life on stand-in machines. Each step builds on the last.
-type story struct {
-	*cluster
-	founder, second, worker *machine
-	// secrets are all that have been published.
-	secrets []string
-}
+// A story is one kubeadm cluster's life on stand-in machines. Each step builds on the last.
+type story struct{ cast }
 
 func TestProfile(t *testing.T) {
 	t.Parallel()
-	s := &story{cluster: serve(t, 10*time.Minute, fourMachines)}
+	s := &story{cast{cluster: serve(t, 10*time.Minute, fourMachines)}}
 	step(t, "a failed founding is reported and cleared", s.failToFound)
 	step(t, "a worker joins before the controller is ready", s.joinWorker)
 	step(t, "the founder keeps its cluster and becomes ready", s.finishFounding)
@@ -44,8 +30,6 @@ func TestProfile(t *testing.T) {
 	step(t, "a lasting failure is reported and taken back", s.checkUpkeepReports)
 	step(t, "no secret is in a log or on a command line", s.checkSecrecy)
 }
-
-const impatientJoin = "RACKWAKE_NODE_TIMEOUT=0 rackwake-join"
 
 func (s *story) failToFound(t *testing.T) {
 	m := s.boot(t, "node1", "10.77.0.11")

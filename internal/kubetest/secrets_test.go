@@ -3,7 +3,6 @@ package kubetest
 import (
 	"encoding/base64"
 	"encoding/json"
-	"regexp"
 	"strconv"
 	"strings"
 	"testing"
@@ -11,18 +10,6 @@ import (
 
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
-
-// A publication is what a controller gave to rackwake-publish.
-type publication struct {
-	Token          string
-	CAHash         string `json:"ca_hash"`
-	CertificateKey string `json:"certificate_key"`
-	TTLSeconds     int64  `json:"ttl_seconds"`
-}
-
-type round struct{ worker, controller, kubeconfig publication }
-
-var adminToken = regexp.MustCompile(`token: (\S+)`)
 
 // tick runs a round of a controller's timer, or only the jobs whose names end in
 // the given words. It returns what the controller has published last.
@@ -39,12 +26,9 @@ func (s *story) tick(t *testing.T, m *machine, jobs ...string) round {
 	for _, p := range []*publication{&r.worker, &r.controller, &r.kubeconfig} {
 		OK(t, decoder.Decode(p))
 	}
-	s.secrets = append(s.secrets, r.worker.Token[7:], r.controller.Token[7:], r.controller.CertificateKey,
-		adminToken.FindStringSubmatch(r.kubeconfig.Token)[1])
+	s.secrets = append(s.secrets, r.worker.Token[7:], r.controller.Token[7:], r.controller.CertificateKey, r.adminToken())
 	return r
 }
-
-func secretOf(p publication) string { return "bootstrap-token-" + p.Token[:6] }
 
 func (s *story) countSecrets(t *testing.T) int {
 	t.Helper()
@@ -117,18 +101,12 @@ func (s *story) checkCertificateAccess(t *testing.T) {
 
 func (s *story) checkAdmin(t *testing.T) {
 	m := s.founder
-	token := func(r round) string { return adminToken.FindStringSubmatch(r.kubeconfig.Token)[1] }
-	works := func(r round) {
-		t.Helper()
-		Equal(t, "may the admin do anything", s.worker.sh(t,
-			`printf %s "$1" >/run/admin; /run/programs/kubectl --kubeconfig /run/admin auth can-i -A '*' '*'`, r.kubeconfig.Token), "yes")
-	}
 	first := s.tick(t, m, "kubeconfig")
-	works(first)
+	s.checkAdminWorks(t, first)
 	Contains(t, first.kubeconfig.Token, "https://api.example.com:6443")
-	Contains(t, s.rackwake(t, "kubeconfig", "--by-address"), token(first), m.address)
+	Contains(t, s.rackwake(t, "kubeconfig", "--by-address"), first.adminToken(), m.address)
 	Equal(t, "the kubeconfig of the next round", s.tick(t, m, "kubeconfig").kubeconfig.Token, first.kubeconfig.Token)
-	payload, err := base64.RawURLEncoding.DecodeString(strings.Split(token(first), ".")[1])
+	payload, err := base64.RawURLEncoding.DecodeString(strings.Split(first.adminToken(), ".")[1])
 	OK(t, err)
 	var claims struct{ Exp int64 }
 	OK(t, json.Unmarshal(payload, &claims))
@@ -137,14 +115,14 @@ func (s *story) checkAdmin(t *testing.T) {
 	old := m.kubectl(t, "create token rackwake-admin --duration 240h --bound-object-kind Secret --bound-object-name rackwake-admin")
 	m.kubectl(t, `patch secret rackwake-admin -p "$1"`, `{"stringData": {"token": "`+old+`"}}`)
 	last := s.tick(t, m, "kubeconfig")
-	Equal(t, "an old token is published", token(last) == old, false)
-	works(last)
+	Equal(t, "an old token is published", last.adminToken() == old, false)
+	s.checkAdminWorks(t, last)
 
 	for _, kind := range []string{"secret", "serviceaccount"} {
 		m.kubectl(t, "delete "+kind+" rackwake-admin")
 		next := s.tick(t, m, "kubeconfig")
-		Equal(t, "the token outlives its "+kind, token(next) == token(last), false)
-		works(next)
+		Equal(t, "the token outlives its "+kind, next.adminToken() == last.adminToken(), false)
+		s.checkAdminWorks(t, next)
 		if kind == "secret" {
 			// This one was never used, so the API server does not remember it.
 			Contains(t, s.as(t, old, "get nodes"), "logged in")
@@ -154,26 +132,10 @@ func (s *story) checkAdmin(t *testing.T) {
 }
 
 func (s *story) checkAgreement(t *testing.T) {
-	a, b := s.tick(t, s.founder), s.tick(t, s.second)
-	for _, pair := range [][2]publication{{a.worker, b.worker}, {a.controller, b.controller}, {a.kubeconfig, b.kubeconfig}} {
-		pair[0].TTLSeconds, pair[1].TTLSeconds = 0, 0
-		Equal(t, "the second controller's secret", pair[1], pair[0])
-	}
+	a := s.tick(t, s.founder)
+	a.agreesWith(t, s.tick(t, s.second))
 	s.second.kubectl(t, "delete secret kubeadm-certs")
 	Equal(t, "the key of its upload", s.tick(t, s.second, "controller").controller.CertificateKey, a.controller.CertificateKey)
 }
 
-func (s *story) checkSecrecy(t *testing.T) {
-	log, err := s.server.Log()
-	OK(t, err)
-	text := log + s.rackwake(t, "events")
-	for _, m := range s.machines {
-		text += m.traces(t)
-	}
-	Contains(t, text, "kubeadm join", "Made a new worker token")
-	for _, secret := range s.secrets {
-		if i := strings.Index(text, secret); i >= 0 {
-			t.Errorf("a secret follows %q", text[max(0, i-200):i])
-		}
-	}
-}
+func (s *story) checkSecrecy(t *testing.T) { s.checkTraces(t, "kubeadm join") }

@@ -153,11 +153,3 @@ func (c *cluster) awaitReady(t *testing.T, name string) {
 		return row.State == ledger.Ready
 	})
 }
-
-// step runs a subtest that the later ones build on.
-func step(t *testing.T, name string, run func(*testing.T)) {
-	t.Helper()
-	if !t.Run(name, run) {
-		t.FailNow()
-	}
-}

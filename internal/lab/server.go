@@ -38,7 +38,7 @@ const (
 // ServerConfig says what to serve.
 type ServerConfig struct {
 	Binary string // the rackwake program
-	// Site is served in place, with its assets/. In server mode the lab writes its network.yaml.
+	// Site is served in place. The lab adds the guest to its assets/, and in server mode a network.yaml.
 	Site      string
 	Guest     string // the stand-in guest's folder
 	OSVersion string // the os_version that the guest stands in for
@@ -77,7 +77,8 @@ func (l *Lab) newServer(binary, data, assets string, mode DHCPMode, flags ...str
 
 // Serve starts Rackwake on the bridges, and returns once it answers.
 func (l *Lab) Serve(ctx context.Context, config ServerConfig) (*Server, error) {
-	assets, err := l.stageAssets(filepath.Join(config.Site, "assets"), config.Guest, []site.Release{{Version: config.OSVersion, Arch: site.AMD64}})
+	assets := filepath.Join(config.Site, "assets")
+	err := copyGuest(config.Guest, assets, site.Release{Version: config.OSVersion, Arch: site.AMD64})
 	switch {
 	case err != nil:
 	case config.DHCP == DHCPServer:

@@ -51,7 +51,7 @@ func (l *Lab) stageAssets(assets, standIn string, releases []site.Release) (stri
 	}
 	guest := filepath.Join(l.dir.path, "guest")
 	for _, r := range releases {
-		if err := copyGuest(standIn, filepath.Join(guest, r.Path())); err != nil {
+		if err := copyGuest(standIn, guest, r); err != nil {
 			return "", err
 		}
 	}
@@ -78,7 +78,9 @@ func (l *Lab) stageAssets(assets, standIn string, releases []site.Release) (stri
 	return both, nil
 }
 
-func copyGuest(from, to string) error {
+// copyGuest puts the stand-in guest where a server looks for a release.
+func copyGuest(from, assets string, r site.Release) error {
+	to := filepath.Join(assets, r.Path())
 	err := os.MkdirAll(to, 0o750)
 	for _, name := range site.OSFiles {
 		if err == nil {
