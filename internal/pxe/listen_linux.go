@@ -17,6 +17,11 @@ func setOptions(fd int, link Link, share bool) error {
 			return err
 		}
 	}
+	// The TFTP library turns this on only when it starts to serve. A request that came while
+	// the site was loading would then have no interface, and so get blocks of 512 bytes.
+	if err := unix.SetsockoptInt(fd, unix.IPPROTO_IP, unix.IP_PKTINFO, 1); err != nil {
+		return err
+	}
 	// Otherwise a broadcast may leave by another interface.
 	return unix.BindToDevice(fd, link.Name)
 }
