@@ -32,6 +32,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"ipxe":      "mac",
 		"grub":      "ipxe",
 		"yamldoc":   "problem",
+		"bench":     "pxe render",
 		"testkit":   "fleet problem render site",
 	}
 	dirs, _ := filepath.Glob("../../internal/*")
