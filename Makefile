@@ -8,7 +8,7 @@ SHELL := /bin/bash
 
 # Emulated machines need the cores to themselves.
 .NOTPARALLEL:
-.PHONY: build demo run test test-unit test-vm test-long test-kubernetes test-k3s-crashes e2e-cluster lint bench fuzz go
+.PHONY: build demo run test test-unit test-vm test-long test-kubernetes test-k3s-crashes e2e-cluster lint bench bench-go fuzz go
 .PHONY: dist test-package test-dist
 
 build: go
@@ -65,7 +65,12 @@ lint: go
 	scripts/lint-other-systems
 	scripts/lint-shell
 
-bench: go
+bench: build
+	@scripts/install-packages bench
+	CGO_ENABLED=0 go build -o bin/bench ./cmd/bench
+	@scripts/as-root bin/bench $(if $(MATCHBOX_BIN),--matchbox '$(MATCHBOX_BIN)') $(ARGS)
+
+bench-go: go
 	go test -run '^$$' -bench . ./internal/...
 
 fuzz: go
