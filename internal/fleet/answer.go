@@ -14,6 +14,8 @@ type Request struct {
 	From  Peer
 	// Knows is the newest Ignition spec that the client reads, or nil.
 	Knows *semver.Version
+	// Room is memory that the answer may be written in. It may be nil.
+	Room []byte
 	// ToSign says that the client gets only the answer's signature, and fetches the text apart.
 	ToSign bool
 	// ByTFTP says that the client is our own grub.cfg, which tells only a MAC and a CPU.
@@ -35,7 +37,7 @@ func (f *Fleet) Answer(r Request) ([]byte, error) {
 	case stepOf(r.Kind) == StepScript:
 		return f.bootScript(r, nic)
 	case r.Kind == groups.Ignition:
-		return f.Ignition(nic, r.From, r.Knows)
+		return f.appendIgnition(r.Room[:0], nic, r.From, r.Knows)
 	}
 	return nil, refuse(Unlisted, "%s is listed at %s, and a cluster file gives no /%s", m.Name, m.Place, r.Kind)
 }

@@ -71,6 +71,10 @@ func (m member) held() string {
 // may still claim. It changes nothing in the ledger. knows is the newest spec that
 // the client reads, or nil.
 func (f *Fleet) Ignition(nic mac.Addr, from Peer, knows *semver.Version) ([]byte, error) {
+	return f.appendIgnition(nil, nic, from, knows)
+}
+
+func (f *Fleet) appendIgnition(out []byte, nic mac.Addr, from Peer, knows *semver.Version) ([]byte, error) {
 	m, err := f.asking(nic)
 	g := m.record.Generation
 	switch {
@@ -91,14 +95,14 @@ func (f *Fleet) Ignition(nic mac.Addr, from Peer, knows *semver.Version) ([]byte
 			mend += " --new-cluster" // there is no other controller for it to join
 		}
 		f.Trouble(m.Machine, ProblemRebooted, "its config was fetched after its claim; a diskless machine loses its key when it reboots, so run `"+mend+"` and boot it again")
-		return m.Ignition(f.serverFiles(from)...), nil
+		return m.AppendIgnition(out, f.serverFiles(from)...), nil
 	}
 	files, err := f.withTicket(m, from, keyring.Ticket{Scope: keyring.JoinScope, Domain: m.Domain, Digest: m.Digest()})
 	if err != nil {
 		return nil, err
 	}
 	f.Saw(m.Machine, from.Addr, StepIgnition, "with a ticket")
-	return m.Ignition(files...), nil
+	return m.AppendIgnition(out, files...), nil
 }
 
 // Installer returns the config of the live system that installs the machine that has

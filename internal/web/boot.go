@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/coreos/go-semver/semver"
 
@@ -65,22 +66,45 @@ func acceptedSpec(r *http.Request) *semver.Version {
 	return spec
 }
 
+func requestOf(r *http.Request) fleet.Request {
+	return fleet.Request{Query: groups.ParseQuery(r.URL.RawQuery), From: fleet.PeerOf(r)}
+}
+
+// ignition serves /ignition. A config has tens of KiB, and with new memory for each,
+// collecting garbage would cost more than sending it.
+func (h handlers) ignition() http.HandlerFunc {
+	type room [64 << 10]byte
+	rooms := sync.Pool{New: func() any { return new(room) }}
+	return func(w http.ResponseWriter, r *http.Request) {
+		own, _ := rooms.Get().(*room) // it holds nothing else
+		defer rooms.Put(own)
+		ask := requestOf(r)
+		ask.Kind, ask.Knows, ask.Room = groups.Ignition, acceptedSpec(r), own[:]
+		body, err := h.fleet.Answer(ask)
+		h.send(w, r, jsonType, body, err)
+	}
+}
+
 func (h handlers) plain(c config) http.HandlerFunc {
 	return h.serve("text/plain; charset=utf-8", c)
 }
 
 func (h handlers) serve(contentType string, c config) http.HandlerFunc {
 	return func(w http.ResponseWriter, r *http.Request) {
-		body, err := c(fleet.Request{Query: groups.ParseQuery(r.URL.RawQuery), From: fleet.PeerOf(r), Knows: acceptedSpec(r)})
-		if err != nil {
-			status, message := h.failure(w, r, err)
-			http.Error(w, message, status)
-			return
-		}
-		w.Header().Set("Content-Type", contentType)
-		w.Header().Set("Content-Length", strconv.Itoa(len(body)))
-		w.Header().Set("Cache-Control", "no-store")
-		w.Header().Set("X-Content-Type-Options", "nosniff") // a template may echo the query
-		_, _ = w.Write(body)                                // a client that has gone will ask again
+		body, err := c(requestOf(r))
+		h.send(w, r, contentType, body, err)
 	}
+}
+
+func (h handlers) send(w http.ResponseWriter, r *http.Request, contentType string, body []byte, err error) {
+	if err != nil {
+		status, message := h.failure(w, r, err)
+		http.Error(w, message, status)
+		return
+	}
+	w.Header().Set("Content-Type", contentType)
+	w.Header().Set("Content-Length", strconv.Itoa(len(body)))
+	w.Header().Set("Cache-Control", "no-store")
+	w.Header().Set("X-Content-Type-Options", "nosniff") // a template may echo the query
+	_, _ = w.Write(body)                                // a client that has gone will ask again
 }

@@ -39,7 +39,7 @@ func Boot(f *fleet.Fleet) http.Handler {
 			routes[pattern+".asc"] = h.plain(h.signed(c, true))
 		}
 	}
-	routes["/ignition"] = h.serve(jsonType, configs["/ignition"])
+	routes["/ignition"] = h.ignition()
 	for pattern, handler := range routes {
 		router.Get(pattern, handler)
 		router.Head(pattern, handler)
