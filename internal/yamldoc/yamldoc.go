@@ -16,6 +16,8 @@ import (
 const (
 	// maxExpansion bounds what aliases may add to a document, in bytes.
 	maxExpansion = 64 << 20
+	// maxSigns bounds the nodes, which take 200 bytes each: 32 MiB of "a," would take 3 GiB.
+	maxSigns = 4_000_000
 	// nodeWeight is what a node counts for besides its text.
 	nodeWeight = 16
 )
@@ -23,6 +25,9 @@ const (
 // Parse reads one YAML document and replaces its aliases by what they name. The
 // root of an empty document is an empty mapping.
 func Parse(file string, text []byte) (*yaml.Node, problem.List) {
+	if len(text) > maxSigns && countSigns(text) > maxSigns {
+		return nil, problem.Fail(problem.Place{File: file, Line: 1}, "more keys, items and commas than the limit of %d; split the file", maxSigns)
+	}
 	var root *yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	for {
@@ -49,6 +54,21 @@ func Parse(file string, text []byte) (*yaml.Node, problem.List) {
 			"YAML aliases expand past the limit of %d MiB; use fewer of them", maxExpansion>>20)
 	}
 	return root, nil
+}
+
+// countSigns counts what may start a key or an item, without parsing.
+func countSigns(text []byte) (count int) {
+	for i, c := range text {
+		switch c {
+		case ',', '[', '{':
+			count++
+		case '-', ':', '?':
+			if i+1 == len(text) || text[i+1] <= ' ' {
+				count++
+			}
+		}
+	}
+	return count
 }
 
 // An expander resolves aliases in place, and weighs what a walk of the result
