@@ -52,7 +52,8 @@ func TestLimitsOfRequests(t *testing.T) {
 	// The server is the test's own, and its certificate is not what is tested.
 	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}
 	post := func(url string, size int64) (string, error) {
-		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, io.LimitReader(io.MultiReader(strings.NewReader("{}"), spaces{}), size))
+		body := io.MultiReader(strings.NewReader("{"), io.LimitReader(spaces{}, size-2), strings.NewReader("}"))
+		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, body)
 		OK(t, err)
 		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
 		reply, err := transport.RoundTrip(request)
