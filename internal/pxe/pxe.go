@@ -127,8 +127,9 @@ func (s *Sockets) Serve(ctx context.Context, f *fleet.Fleet) error {
 // serve is the socket loop under respond.
 func (r *responder) serve(ctx context.Context, conn *net.UDPConn, port uint16) error {
 	defer context.AfterFunc(ctx, func() { conn.Close() })()
-	// A lease waits for the disk. Past this many, packets wait in the socket's buffer.
-	const handlers = 64
+	// A lease waits for the disk, and those that wait together share one sync. Past this
+	// many, packets wait in the socket's buffer.
+	const handlers = 512
 	var group errgroup.Group
 	group.SetLimit(handlers)
 	for buffer := make([]byte, 4096); ; {

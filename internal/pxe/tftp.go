@@ -1,6 +1,7 @@
 package pxe
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"io"
@@ -21,6 +22,8 @@ const (
 	pathMTU = 1420
 	// maxTransfers bounds the sockets and files that a flood of requests can hold.
 	maxTransfers = 1024
+	// readAheadSize saves eleven of twelve reads, for 16 MiB when all transfers run.
+	readAheadSize = 16 << 10
 	// tftpOverhead is the IP, UDP and TFTP headers. The library forgets the last.
 	tftpOverhead = 20 + 8 + 4
 )
@@ -67,7 +70,7 @@ func (r *responder) sendTFTP(name string, transfer io.ReaderFrom) (err error) {
 	from := fleet.Peer{Addr: addrOf(transfer.(tftp.OutgoingTransfer).RemoteAddr().IP), Via: r.link.Prefix.Addr()}
 	// OVMF asks for the size, aborts, and asks again, so an error here is not logged.
 	whole := func(content io.ReadSeeker) bool {
-		if _, err = transfer.ReadFrom(content); err != nil {
+		if _, err = transfer.ReadFrom(readAhead{bufio.NewReaderSize(content, readAheadSize), content}); err != nil {
 			r.fleet.Meter.Count(metrics.TFTPAborted)
 			return false
 		}
@@ -82,4 +85,20 @@ func (r *responder) sendTFTP(name string, transfer io.ReaderFrom) (err error) {
 		return errNoFile // firmware probes for files, so this is no failure
 	}
 	return err
+}
+
+// readAhead is a buffered file. The library reads a block at a time, and seeks to learn the size.
+type readAhead struct {
+	buffer *bufio.Reader
+	file   io.ReadSeeker
+}
+
+func (r readAhead) Read(p []byte) (int, error) { return r.buffer.Read(p) }
+
+func (r readAhead) Seek(offset int64, whence int) (int64, error) {
+	if whence == io.SeekCurrent {
+		offset -= int64(r.buffer.Buffered())
+	}
+	r.buffer.Reset(r.file)
+	return r.file.Seek(offset, whence)
 }
