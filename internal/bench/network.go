@@ -63,7 +63,11 @@ func layCable(machines int) error {
 	if err := errors.Join(unix.Mount("proc", "/proc", "proc", 0, ""), unix.Mount("tmpfs", "/run", "tmpfs", 0, "")); err != nil {
 		return fmt.Errorf("mounting /proc and /run: %w", err)
 	}
-	far := []string{"link set lo up", "address add " + serverIP + "/16 dev " + servers, "link set " + servers + " up"}
+	far := []string{
+		"link set lo up", "address add " + serverIP + "/16 dev " + servers, "link set " + servers + " up",
+		// Linux's default, whatever the host has. BBR's pacing makes times on this cable erratic.
+		"route add " + machineRange + " dev " + servers + " congctl cubic",
+	}
 	for i := range machines {
 		// Permanent entries do not count against the host's limit, which is 1,024 by default.
 		far = append(far, fmt.Sprintf("neighbour add %s lladdr %s dev %s nud permanent", machine(i).addr(), clientsMAC, servers))

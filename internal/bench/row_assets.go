@@ -3,6 +3,7 @@ package bench
 import (
 	"fmt"
 	"io"
+	"net"
 	"path/filepath"
 )
 
@@ -81,6 +82,10 @@ func (r *run) download(web server, a asset, full int) (d downloads, err error) {
 	d.cost, err = web.spend(func() error {
 		return atOnce(r.clients, func(m machine) (err error) {
 			if conns[m], err = dial(m.addr(), web.address); err != nil {
+				return err
+			}
+			// Real clients do not share the server's memory for TCP, which these would use up.
+			if err := conns[m].Conn.(*net.TCPConn).SetReadBuffer(512 << 10); err != nil {
 				return err
 			}
 			body, err := conns[m].open("/assets/" + a.name)
