@@ -1,6 +1,10 @@
 package pxe
 
-import "golang.org/x/sys/unix"
+import (
+	"net"
+
+	"golang.org/x/sys/unix"
+)
 
 // receiveBuffer holds the packets of a thousand machines that start at once.
 const receiveBuffer = 4 << 20
@@ -24,4 +28,19 @@ func setOptions(fd int, link Link, share bool) error {
 	}
 	// Otherwise a broadcast may leave by another interface.
 	return unix.BindToDevice(fd, link.Name)
+}
+
+// discardQueued drops the packets that wait in a socket, and returns their number.
+func discardQueued(conn *net.UDPConn) (n int) {
+	const most = 1 << 15 // more than the buffer holds; a flood may never let it run empty
+	if raw, err := conn.SyscallConn(); err == nil {
+		_ = raw.Control(func(fd uintptr) { // it fails only once the socket is closed
+			for ; n < most; n++ {
+				if _, _, err := unix.Recvfrom(int(fd), nil, unix.MSG_DONTWAIT); err != nil {
+					return
+				}
+			}
+		})
+	}
+	return n
 }

@@ -20,8 +20,6 @@ const (
 	// pathMTU is that of WireGuard, the lowest of the usual tunnels. A larger block may not
 	// fit one on the way, and much firmware cannot put fragments together.
 	pathMTU = 1420
-	// maxTransfers bounds the sockets and files that a flood of requests can hold.
-	maxTransfers = 1024
 	// readAheadSize saves eleven of twelve reads, for 16 MiB when all transfers run.
 	readAheadSize = 16 << 10
 	// tftpOverhead is the IP, UDP and TFTP headers. The library forgets the last.
@@ -35,17 +33,12 @@ var (
 )
 
 func serveTFTP(ctx context.Context, conn *net.UDPConn, r *responder) error {
-	slots := make(chan struct{}, maxTransfers)
+	var limit *transfers
 	server := tftp.NewServer(func(name string, transfer io.ReaderFrom) error {
-		select {
-		case slots <- struct{}{}:
-			defer func() { <-slots }()
-			return r.forTFTP(name, transfer.(tftp.OutgoingTransfer).RemoteAddr()).sendTFTP(tftpName(name), transfer)
-		default:
-			r.fleet.Meter.Count(metrics.TFTPBusy)
-			return errBusy
-		}
+		client := transfer.(tftp.OutgoingTransfer).RemoteAddr()
+		return limit.run(ctx, addrOf(client.IP), func() error { return r.forTFTP(name, client).sendTFTP(tftpName(name), transfer) })
 	}, nil)
+	limit = newTransfers(server, conn, r.fleet.Meter)
 	server.SetBlockSize(min(r.link.MTU, pathMTU) - tftpOverhead)
 	// By default one lost packet costs over five seconds.
 	server.SetTimeout(500 * time.Millisecond)
