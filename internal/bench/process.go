@@ -129,6 +129,12 @@ type cost struct {
 	wall, cpu float64
 }
 
+// A burst is the cost of many exchanges at once, and how many requests had to be sent again.
+type burst struct {
+	cost
+	resent float64
+}
+
 // spend times work that the process serves.
 func (p *process) spend(work func() error) (cost, error) {
 	clock := int32(^p.cmd.Process.Pid<<3 | 2) // as clock_getcpuclockid(3) has it

@@ -36,12 +36,6 @@ func dhcpRow(r *run) (func() error, error) {
 	}, nil
 }
 
-// A burst is many exchanges at once.
-type burst struct {
-	cost
-	resent float64
-}
-
 func (p *process) burst(machines int, exchange func(*dhcpClient, machine) error) (burst, error) {
 	c, err := newDHCPClient()
 	if err != nil {

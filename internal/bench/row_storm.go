@@ -14,7 +14,8 @@ func stormRow(r *run) (func() error, error) {
 		if err != nil {
 			return err
 		}
-		var ours, joined float64
+		var ours float64
+		var joined burst
 		var theirs []float64
 		err = r.inTurn(
 			func() (err error) { ours, joined, err = r.stormRackwake(s); return err },
@@ -29,32 +30,33 @@ func stormRow(r *run) (func() error, error) {
 		}
 		machines := commas(r.storm) + " machines"
 		r.add(measure{machines + " at once, from a cold start to Ignition, with no failure", seconds, "dnsmasq with Matchbox", sooner(10)}, ours, theirs...)
-		r.add(measure{work: "Those " + machines + " then join and report `ready`", unit: seconds}, joined)
+		r.add(measure{work: "Those " + machines + " then join and report `ready`", unit: seconds}, joined.wall)
+		r.add(measure{work: "Calls of that join that had to be made again", unit: whole}, joined.resent)
 		return nil
 	}, nil
 }
 
-func (r *run) stormRackwake(s site) (booted, joined float64, err error) {
+func (r *run) stormRackwake(s site) (booted float64, joined burst, err error) {
 	_, joinAddress := r.newAddress()
 	rackwake, err := r.startRackwake(s, withPXE)
 	if err != nil {
-		return 0, 0, err
+		return 0, joined, err
 	}
 	defer rackwake.kill()
 	configs, err := bootAll(s.machines, rackwake)
 	if err != nil {
-		return 0, 0, rackwake.blame(err)
+		return 0, joined, rackwake.blame(err)
 	}
 	booted = time.Since(rackwake.started).Seconds()
 
-	const token = "abcdef.0123456789abcdef"
-	if err := r.setToken(s, token); err != nil {
-		return 0, 0, err
+	j := &joiners{address: joinAddress, token: "abcdef.0123456789abcdef"}
+	if err := r.setToken(s, j.token); err != nil {
+		return 0, joined, err
 	}
 	spent, err := rackwake.spend(func() error {
-		return atOnce(s.machines, func(m machine) error { return join(m, joinAddress, configs[m], token) })
+		return atOnce(s.machines, func(m machine) error { return j.join(m, configs[m]) })
 	})
-	return booted, spent.wall, err
+	return booted, burst{spent, float64(j.repeated.Load())}, err
 }
 
 func (r *run) stormPeers(s site) (float64, error) {
