@@ -9,7 +9,7 @@ import (
 )
 
 func (f *Fleet) census() (metrics.Census, error) {
-	c := metrics.Census{Machines: map[metrics.Standing]int{}, Problems: map[metrics.Trouble]int{}, Unknown: len(f.Strangers())}
+	c := metrics.Census{Machines: map[metrics.Standing]int{}, Problems: map[metrics.Trouble]int{}, Unknown: f.strangers.count(f.Site())}
 	err := f.read(func(at *moment) {
 		for _, m := range at.Machines {
 			row, _ := f.row(at, m)

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -37,6 +38,8 @@ const eventProblem ledger.EventKind = "problem"
 const (
 	// maxTrail is how many sightings of a machine are kept.
 	maxTrail = 32
+	// maxGuestMessage bounds a template's error, which may quote the query.
+	maxGuestMessage = 512
 	// retryWindow is the time within which a repeat is taken for the same step.
 	retryWindow = time.Minute
 	// returnWindow is the time within which a second netboot counts as coming back.
@@ -132,13 +135,19 @@ func (s *sightings) of(m *site.Machine) trail {
 	return t
 }
 
+// isGuest reports whether m stands in for a machine of a group.
+func isGuest(m *site.Machine) bool { return m.Place.File == "" }
+
 // update changes a machine's trail, and logs the event that change returns, if it
 // has a kind.
 func (f *Fleet) update(m *site.Machine, change func(t *trail, now time.Time) (ledger.EventKind, string)) {
 	s := &f.seen
 	s.Lock()
 	t := s.trails[m.Name]
-	if t == nil {
+	if isGuest(m) && s.guests[m.Name] == nil { // a flood has just pushed it out, and nothing would again
+		s.Unlock()
+		return
+	} else if t == nil {
 		t = &trail{}
 		s.trails[m.Name] = t
 	}
@@ -199,6 +208,9 @@ func (f *Fleet) SawAddress(m *site.Machine, addr netip.Addr) {
 
 // Trouble notes what keeps a machine from its next step, until it makes one.
 func (f *Fleet) Trouble(m *site.Machine, problem Problem, message string) {
+	if isGuest(m) && len(message) > maxGuestMessage {
+		message = strings.ToValidUTF8(message[:maxGuestMessage], "") + "..."
+	}
 	f.update(m, func(t *trail, _ time.Time) (ledger.EventKind, string) {
 		t.problem, t.message = problem, message
 		if n := len(t.events); n > 0 && t.events[n-1].Message == message {

@@ -2,8 +2,8 @@ package fleet
 
 import (
 	"cmp"
+	"container/list"
 	"encoding/hex"
-	"maps"
 	"net/netip"
 	"slices"
 	"strings"
@@ -36,11 +36,15 @@ type Stranger struct {
 	Last      time.Time  `json:"last_seen"`
 	// Entry is a line for a cluster file.
 	Entry string `json:"entry"`
+
+	place *list.Element
 }
 
 type strangers struct {
 	sync.Mutex
 	byMAC map[mac.Addr]*Stranger
+	// bySilence has their MACs, the one that has been silent longest first.
+	bySilence list.List
 }
 
 // SawStranger remembers an unlisted machine's try to netboot.
@@ -51,11 +55,12 @@ func (f *Fleet) SawStranger(seen Stranger) {
 	kept := s.byMAC[seen.MAC]
 	if kept == nil {
 		if len(s.byMAC) == MaxStrangers {
-			delete(s.byMAC, slices.MinFunc(slices.Collect(maps.Values(s.byMAC)), func(a, b *Stranger) int { return a.Last.Compare(b.Last) }).MAC)
+			delete(s.byMAC, s.bySilence.Remove(s.bySilence.Front()).(mac.Addr))
 		}
-		kept = &Stranger{MAC: seen.MAC, First: f.Now().UTC()}
+		kept = &Stranger{MAC: seen.MAC, First: f.Now().UTC(), place: s.bySilence.PushBack(seen.MAC)}
 		s.byMAC[seen.MAC] = kept
 	}
+	s.bySilence.MoveToBack(kept.place)
 	kept.Last = f.Now().UTC()
 	kept.Arch = cmp.Or(site.Arch(legible(string(seen.Arch))), kept.Arch)
 	kept.UUID, kept.Serial = cmp.Or(legible(seen.UUID), kept.UUID), cmp.Or(legible(seen.Serial), kept.Serial)
@@ -71,27 +76,42 @@ func legible(s string) string {
 	if strings.ContainsFunc(s, func(r rune) bool { return r < ' ' || r > '~' }) {
 		return "0x" + hex.EncodeToString([]byte(s))
 	}
-	return s
+	return strings.Clone(s) // or it would keep the whole request
 }
 
 func (s *strangers) forget(nic mac.Addr) {
 	s.Lock()
 	defer s.Unlock()
-	delete(s.byMAC, nic)
+	if kept := s.byMAC[nic]; kept != nil {
+		s.bySilence.Remove(kept.place)
+		delete(s.byMAC, nic)
+	}
+}
+
+// count returns how many of them a snapshot does not list.
+func (s *strangers) count(snapshot *site.Snapshot) (n int) {
+	s.Lock()
+	defer s.Unlock()
+	for nic := range s.byMAC {
+		if snapshot.ByMAC(nic) == nil {
+			n++
+		}
+	}
+	return n
 }
 
 // Strangers returns the unlisted machines that have tried to netboot since the server
 // started, in the order that they first did.
 func (f *Fleet) Strangers() []Stranger {
-	snapshot, list := f.Site(), []Stranger{}
+	snapshot, all := f.Site(), []Stranger{}
 	f.strangers.Lock()
 	defer f.strangers.Unlock()
 	for nic, kept := range f.strangers.byMAC {
 		if s := *kept; snapshot.ByMAC(nic) == nil {
-			s.Entry = snapshot.EntryFor(nic, s.Arch)
-			list = append(list, s)
+			s.Entry, s.place = snapshot.EntryFor(nic, s.Arch), nil
+			all = append(all, s)
 		}
 	}
-	slices.SortFunc(list, func(a, b Stranger) int { return cmp.Or(a.First.Compare(b.First), slices.Compare(a.MAC[:], b.MAC[:])) })
-	return list
+	slices.SortFunc(all, func(a, b Stranger) int { return cmp.Or(a.First.Compare(b.First), slices.Compare(a.MAC[:], b.MAC[:])) })
+	return all
 }
