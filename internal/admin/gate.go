@@ -1,10 +1,12 @@
 package admin
 
 import (
+	"crypto/rand"
 	"crypto/x509"
 	"net/http"
 
 	"github.com/rackwake/rackwake/internal/dashboard"
+	"github.com/rackwake/rackwake/internal/durable"
 	"github.com/rackwake/rackwake/internal/fleet"
 )
 
@@ -21,7 +23,10 @@ type Gate struct {
 // and certificate is the one that it shows, if any.
 func OpenGate(f *fleet.Fleet, url string, certificate *x509.Certificate) (*Gate, error) {
 	t, err := openToken(f.Dirs.State)
-	if err != nil {
+	if durable.Unwritable(err) { // machines must boot all the same
+		t.value = rand.Text()
+		f.Log.Warn("the admin token lasts only until the server stops", "error", err)
+	} else if err != nil {
 		return nil, err
 	}
 	return &Gate{f, t, url, certificate}, nil

@@ -31,7 +31,8 @@ type token struct {
 	value string
 }
 
-// openToken reads the token of a state directory, or makes it.
+// openToken reads the token of a state directory, or makes it. If it cannot keep a new
+// one, it returns a token without a value beside the error.
 func openToken(state string) (*token, error) {
 	t := &token{path: filepath.Join(state, tokenName)}
 	var err error
@@ -40,7 +41,10 @@ func openToken(state string) (*token, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("%w; delete that file, and a new token is made", err)
 	}
-	return t, os.Chmod(t.path, 0o600)
+	if err := os.Chmod(t.path, 0o600); err != nil && !durable.Unwritable(err) {
+		return nil, err
+	}
+	return t, nil
 }
 
 func readToken(path string) (string, error) {
