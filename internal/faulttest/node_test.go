@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/hex"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -14,8 +15,9 @@ import (
 	"net/http"
 	"strings"
 
+	"github.com/vincent-petithory/dataurl"
+
 	"github.com/rackwake/rackwake/internal/fleet"
-	"github.com/rackwake/rackwake/internal/render"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -80,7 +82,10 @@ func ask(ctx context.Context, ca *x509.CertPool, method, url, body string, heade
 		return reply{err: err}
 	}
 	request.Header = header
-	transport := http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: ca, CurvePreferences: []tls.CurveID{tls.CurveP256}}}
+	return roundTrip(&http.Transport{DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: ca, CurvePreferences: []tls.CurveID{tls.CurveP256}}}, request)
+}
+
+func roundTrip(transport *http.Transport, request *http.Request) reply {
 	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return reply{err: err}
@@ -105,14 +110,31 @@ func (n *node) fetch(ctx context.Context, route string, into *papers) error {
 	if err := config.is(http.StatusOK); err != nil {
 		return err
 	}
-	ticket, noTicket := render.FileIn([]byte(config.body), string(render.TicketPath))
-	urls, noURL := render.FileIn([]byte(config.body), string(render.URLPath))
-	ca, noCA := render.FileIn([]byte(config.body), string(render.CAPath))
-	if err := cmp.Or(noTicket, noURL, noCA); err != nil {
+	// Not render.FileIn, whose validation would cost more than all the rest of a test.
+	var ignition struct {
+		Storage struct {
+			Files []struct {
+				Path     string
+				Contents struct{ Source string }
+			}
+		}
+	}
+	if err := json.Unmarshal([]byte(config.body), &ignition); err != nil {
 		return fmt.Errorf("%w: %w", errWrong, err)
 	}
-	*into = papers{string(ticket), strings.Fields(string(urls)), x509.NewCertPool()}
-	into.ca.AppendCertsFromPEM(ca)
+	files := map[string][]byte{}
+	for _, f := range ignition.Storage.Files {
+		if name, ours := strings.CutPrefix(f.Path, "/etc/rackwake/"); ours {
+			if source, err := dataurl.DecodeString(f.Contents.Source); err == nil {
+				files[name] = source.Data
+			}
+		}
+	}
+	p := papers{string(files["ticket"]), strings.Fields(string(files["url"])), x509.NewCertPool()}
+	if p.ticket == "" || len(p.urls) == 0 || !p.ca.AppendCertsFromPEM(files["ca.pem"]) {
+		return fmt.Errorf("%w: %s lacks a ticket, a URL or a CA", errWrong, route)
+	}
+	*into = p
 	return nil
 }
 

@@ -6,6 +6,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -25,6 +26,9 @@ const (
 	token    = "abcdef.0123456789abcdef"
 )
 
+// loader stands in for iPXE.
+var loader = strings.Repeat("0123456789", 5000)
+
 func binary() string { return filepath.Join(os.Getenv("RACKWAKE_TEST_BIN"), "rackwake") }
 
 // onCable is InNamespace with room for many machines. Their DHCP crosses the cable, and all
@@ -34,7 +38,7 @@ func onCable(t *testing.T) bool {
 	if _, err := os.Stat(binary()); err != nil {
 		Require(t, errors.New("there is no rackwake in $RACKWAKE_TEST_BIN; run `make test-unit`"))
 	}
-	if !InNamespace(t, "52:54:00:ff:ff:ff") {
+	if t.Parallel(); !InNamespace(t, "52:54:00:ff:ff:ff") {
 		return false
 	}
 	ip(t, "address flush dev server")
@@ -59,9 +63,10 @@ func ip(t *testing.T, command string) {
 func newSite(t *testing.T, workers int) site.Dirs {
 	t.Helper()
 	return Site(t, Files{
-		"groups/rack.yaml": OnDisks(Workers(workers)),
-		"groups/role.bu":   Motd("hello"),
-		"network.yaml":     "subnets:\n  - {cidr: 10.77.0.0/16, range: 10.77.1.0-10.77.8.255}\n",
+		"groups/rack.yaml":             OnDisks(Workers(workers)),
+		"groups/role.bu":               Motd("hello"),
+		"assets/loaders/undionly.kpxe": loader,
+		"network.yaml":                 "subnets:\n  - {cidr: 10.77.0.0/16, range: 10.77.1.0-10.77.8.255}\n",
 	})
 }
 
@@ -79,8 +84,15 @@ type server struct {
 // launch starts the DHCP server of the cable. A flag in args replaces the usual one.
 func launch(t *testing.T, dirs site.Dirs, args ...string) *server {
 	t.Helper()
+	return launchUnder(t, nil, dirs, args...)
+}
+
+// launchUnder is launch through a program that execs its arguments, such as prlimit.
+func launchUnder(t *testing.T, wrapper []string, dirs site.Dirs, args ...string) *server {
+	t.Helper()
+	words := slices.Concat(wrapper, []string{binary(), "serve"}, args)
 	s := &server{t: t, ended: make(chan struct{}), admin: admin.NewClient(dirs.State)}
-	s.cmd = exec.CommandContext(t.Context(), binary(), append([]string{"serve"}, args...)...)
+	s.cmd = exec.CommandContext(t.Context(), words[0], words[1:]...)
 	s.cmd.Env = append(os.Environ(), "RACKWAKE_DATA_PATH="+dirs.Data, "RACKWAKE_STATE_PATH="+dirs.State, "RACKWAKE_INTERFACE=server", "RACKWAKE_DHCP=server")
 	s.cmd.Stderr, s.cmd.SysProcAttr = &s.log, &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	OK(t, s.cmd.Start())
