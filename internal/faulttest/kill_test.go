@@ -185,29 +185,8 @@ func TestKilledInMidWork(t *testing.T) {
 		touched = nil
 	}
 
-	holders := map[netip.Addr]string{}
-	for _, r := range racers {
-		for ; r.next < writes; r.next++ {
-			OK(t, r.write(t.Context(), dhcp))
-		}
-		again, err := dhcp.lease(t.Context(), r.nic)
-		OK(t, err)
-		Equal(t, r.name+"'s address", again.addr, r.addr)
-		Equal(t, "the holder of "+r.addr.String(), cmp.Or(holders[r.addr], r.name), r.name)
-		holders[r.addr] = r.name
-		OK(t, r.installer.report(t.Context(), "", fleet.OutcomeInstalling).is(http.StatusConflict))
-		OK(t, r.join(t.Context(), r.keys[slices.Index(r.lost[:], true)]).is(http.StatusConflict))
-	}
+	finish(t, s, dhcp, racers)
 	verify(s, racers)
-	happened := map[string]int{}
-	for _, e := range call(s, admin.Events, admin.EventsRequest{}) {
-		happened[e.Machine+" "+string(e.Kind)]++
-	}
-	for _, r := range racers {
-		for _, kind := range []string{"leased", "installing", "installed", "claimed", "delivered", "ready"} {
-			Equal(t, "the times that "+r.name+" was "+kind, happened[r.name+" "+kind], 1)
-		}
-	}
 
 	t.Logf("%d machines; for each write, %v were cut short, and %v were kept without an answer", len(racers), cut, unanswered)
 	if len(racers) < rounds/2 {
@@ -221,5 +200,32 @@ func TestKilledInMidWork(t *testing.T) {
 	// Not leases: an offer looks the same, and it was answered.
 	if kept := unanswered[writeInstalling] + unanswered[writeInstalled] + unanswered[writeClaim] + unanswered[writeReady]; kept < rounds/40 {
 		t.Errorf("only %d kills came between a commit and its answer", kept)
+	}
+}
+
+// finish takes each racer to ready, and checks that nothing happened to any of them twice.
+func finish(t *testing.T, s *server, dhcp *dhcpClient, racers []*racer) {
+	t.Helper()
+	holders := map[netip.Addr]string{}
+	for _, r := range racers {
+		for ; r.next < writes; r.next++ {
+			OK(t, r.write(t.Context(), dhcp))
+		}
+		again, err := dhcp.lease(t.Context(), r.nic)
+		OK(t, err)
+		Equal(t, r.name+"'s address", again.addr, r.addr)
+		Equal(t, "the holder of "+r.addr.String(), cmp.Or(holders[r.addr], r.name), r.name)
+		holders[r.addr] = r.name
+		OK(t, r.installer.report(t.Context(), "", fleet.OutcomeInstalling).is(http.StatusConflict))
+		OK(t, r.join(t.Context(), r.keys[slices.Index(r.lost[:], true)]).is(http.StatusConflict))
+	}
+	happened := map[string]int{}
+	for _, e := range call(s, admin.Events, admin.EventsRequest{}) {
+		happened[e.Machine+" "+string(e.Kind)]++
+	}
+	for _, r := range racers {
+		for _, kind := range []string{"leased", "installing", "installed", "claimed", "delivered", "ready"} {
+			Equal(t, "the times that "+r.name+" was "+kind, happened[r.name+" "+kind], 1)
+		}
 	}
 }
