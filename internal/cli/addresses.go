@@ -86,15 +86,6 @@ func (a addresses) resolveAll(joinAddress string) ([]endpoints, error) {
 	return all, nil
 }
 
-// resolve returns the endpoints of the first interface.
-func (a addresses) resolve(joinAddress string) (endpoints, error) {
-	all, err := a.resolveAll(joinAddress)
-	if err != nil {
-		return endpoints{}, err
-	}
-	return all[0], nil
-}
-
 func (a addresses) resolveOn(iface, joinAddress string) (endpoints, error) {
 	var at endpoints
 	var err error

@@ -6,17 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strings"
 
 	"github.com/alecthomas/kong"
 
-	"github.com/rackwake/rackwake/internal/admin"
-	"github.com/rackwake/rackwake/internal/groups"
 	"github.com/rackwake/rackwake/internal/problem"
-	"github.com/rackwake/rackwake/internal/site"
 )
 
 type commands struct {
@@ -60,20 +56,16 @@ type commands struct {
 	Lab labCommand `cmd:"" group:"Lab" help:"Try clusters on virtual machines."`
 }
 
-// An env is what a command runs in.
-type env struct {
-	dirs           site.Dirs
-	service        service
-	server         admin.Client
-	stdin          *os.File
-	stdout, stderr io.Writer
-}
-
 // A usageError is a mistake in the command line.
 type usageError struct{ error }
 
 func usagef(format string, args ...any) error {
 	return usageError{fmt.Errorf(format, args...)}
+}
+
+func isUsage(err error) bool {
+	_, wrong := errors.AsType[usageError](err)
+	return wrong
 }
 
 // An exitStatus is that of the user's command, which has said all there is to say.
@@ -93,7 +85,7 @@ const (
 func newParser(c *commands, stdout, stderr io.Writer) *kong.Kong {
 	return kong.Must(c, kong.Name("rackwake"), kong.DefaultEnvars("RACKWAKE"), kong.Writers(stdout, stderr),
 		kong.Description("Rackwake netboots a list of machines into a cluster."), kong.ConfigureHelp(kong.HelpOptions{Compact: true}),
-		kong.Vars{"version": version()}, kong.Help(printHelp), kong.BindTo(context.Background(), (*context.Context)(nil)))
+		kong.Vars{"version": version(), "rpcCert": defaultRPCCert, "rpcKey": defaultRPCKey, "rpcCA": defaultRPCCA}, kong.Help(printHelp), kong.BindTo(context.Background(), (*context.Context)(nil)))
 }
 
 // Main runs a command line, which starts with the program's name, and returns its exit status.
@@ -131,37 +123,9 @@ func Main(line []string, stdin *os.File, stdout, stderr io.Writer) int {
 	if !errors.Is(err, errReported) {
 		fmt.Fprintln(stderr, "rackwake:", problem.Printable(err.Error()))
 	}
-	if _, wrong := errors.AsType[usageError](err); wrong {
+	if isUsage(err) {
 		fmt.Fprintln(stderr, "See `rackwake --help`.")
 		return wrongUsage
 	}
 	return failure
-}
-
-// groups reads the site's Matchbox files, for a command that reports problems itself.
-func (e *env) groups() *groups.Store {
-	return groups.Open(e.dirs, slog.New(slog.DiscardHandler))
-}
-
-func (e *env) report(problems problem.List) {
-	for _, p := range problems {
-		fmt.Fprintln(e.stderr, p)
-	}
-}
-
-// count returns "1 machine" or "2 machines".
-func count(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
-}
-
-// some joins names, and only counts those past the first few.
-func some(names []string) string {
-	const most = 10
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
-	}
-	return strings.Join(names, ", ")
 }

@@ -33,7 +33,7 @@ func (c doctorCommand) examineAlone(ctx context.Context, e *env) (report doctor.
 		return nil, fmt.Errorf("there is no site: %w; run `rackwake init`, or name yours with --data-path", err)
 	}
 	all, err := c.Serve.Addresses.resolveAll(c.Serve.JoinAddress)
-	if _, wrong := errors.AsType[usageError](err); wrong {
+	if isUsage(err) {
 		return nil, err
 	} else if err != nil {
 		report.Add(doctor.Problem, "link", "%v", err)
@@ -59,7 +59,7 @@ func (c doctorCommand) examineAlone(ctx context.Context, e *env) (report doctor.
 	faults := slices.Concat(tryUDP(all, config, names), s.holdTCP(ctx, all, private.Deaf))
 
 	dashboard, err := c.Serve.Admin.listen(ctx, e.dirs)
-	if _, wrong := errors.AsType[usageError](err); wrong {
+	if isUsage(err) {
 		return nil, err
 	} else if dashboard.close(); err != nil {
 		faults = append(faults, err.Error())

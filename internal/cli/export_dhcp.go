@@ -73,8 +73,8 @@ func (e *env) netboot(a addresses) (*export.Netboot, error) {
 	if err != nil {
 		return nil, err
 	}
-	bootURL := at.url("http", at.boot)
-	if slices.ContainsFunc(all, func(other endpoints) bool { return other.url("http", other.boot) != bootURL }) {
+	bootURL := at.front().BootURL
+	if slices.ContainsFunc(all, func(other endpoints) bool { return other.front().BootURL != bootURL }) {
 		fmt.Fprintf(e.stderr, "warning: every machine is sent to %s, on %s; for another network's DHCP server, export with that --interface\n", server, at.link.Name)
 	}
 	if n := e.groups().Len(); n > 0 {

@@ -6,11 +6,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"slices"
 	"strings"
-
-	"golang.org/x/term"
 
 	"github.com/rackwake/rackwake/internal/fetch"
 	"github.com/rackwake/rackwake/internal/problem"
@@ -30,8 +27,8 @@ func (c fetchCommand) Run(ctx context.Context, e *env) error {
 			return usagef("--mirror is not a URL; write it as in https://mirror.example.com/rackwake")
 		}
 	}
-	if terminal, ok := e.stderr.(*os.File); ok && term.IsTerminal(int(terminal.Fd())) {
-		f.Bars = terminal
+	if isTerminal(e.stderr) {
+		f.Bars = e.stderr
 	}
 
 	// A release can be fetched while a snippet is still being mended.

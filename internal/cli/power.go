@@ -97,11 +97,12 @@ func (c powerCycleCommand) Run(ctx context.Context, e *env) error {
 }
 
 func (s switching) run(ctx context.Context, e *env, action bmc.Action, netboot bool, ask func(names string) error) error {
-	selection, usage := s.Targets.selection()
+	selection, err := s.Targets.selection()
+	if err != nil {
+		return err
+	}
 	order, err := s.Pace.order(action, netboot)
-	if usage != nil {
-		return usage
-	} else if err != nil {
+	if err != nil {
 		return err
 	}
 	var machines []*site.Machine

@@ -51,11 +51,11 @@ func (c renderCommand) Run(ctx context.Context, e *env) error {
 func (c renderCommand) print(m *site.Machine) ([]byte, error) {
 	config := m.Ignition()
 	if c.IPXE || c.GRUB || c.Installer {
-		at, err := c.Addresses.resolve("")
+		all, err := c.Addresses.resolveAll("")
 		if err != nil {
 			return nil, err
 		}
-		server := at.url("http", at.boot)
+		server := all[0].front().BootURL
 		if c.IPXE {
 			return m.Live(server, m.MACs[0]).Script(), nil
 		} else if c.GRUB {

@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 
@@ -94,29 +93,4 @@ func sameFolder(a, b string) bool {
 // the service could not read what it leaves.
 func (s service) rootIn(state string) bool {
 	return os.Geteuid() == 0 && sameFolder(state, s.State)
-}
-
-// env settles the folders that a command works on.
-func (c *commands) env(command string, stdin *os.File, stdout, stderr io.Writer) (*env, error) {
-	if err := runsOn(runtime.GOOS, command); err != nil {
-		return nil, err
-	}
-	s, err := findService()
-	if err != nil {
-		return nil, err
-	}
-	if c.Remote.AdminURL != "" && command != "serve" {
-		s = service{}
-	}
-	dirs := s.dirs(command, site.Dirs{Data: c.DataPath, State: c.StatePath, Assets: c.AssetsPath}, stderr)
-	if command == "serve" && s.rootIn(dirs.State) {
-		if uid, _ := ownerFor(dirs.State); uid != 0 {
-			return nil, fmt.Errorf("%s belongs to the service, which could not read what root leaves there; run `systemctl start rackwake`, or name another --state-path", dirs.State)
-		}
-	}
-	c.Remote.noteLocal(stderr, command, dirs.Data)
-	if sameFolder(dirs.Data, s.Data) {
-		letOthersRead()
-	}
-	return &env{dirs: dirs, service: s, server: c.Remote.client(dirs.State), stdin: stdin, stdout: stdout, stderr: stderr}, nil
 }

@@ -58,8 +58,8 @@ type Machine struct {
 	Row fleet.Row
 }
 
-// NetworkNamespace names this process's. It is empty without /proc.
-func NetworkNamespace() string {
+// networkNamespace names this process's. It is empty without /proc.
+func networkNamespace() string {
 	name, _ := os.Readlink("/proc/self/ns/net")
 	return name
 }
@@ -67,7 +67,7 @@ func NetworkNamespace() string {
 // Brief prepares an exam of a fleet. If name is empty, it chooses the machine.
 func Brief(f *fleet.Fleet, setup Setup, name string) (Briefing, error) {
 	s := f.Site()
-	b := Briefing{Setup: setup, Namespace: NetworkNamespace(), Pass: f.NewPass(), CA: f.Keys.CA()}
+	b := Briefing{Setup: setup, Namespace: networkNamespace(), Pass: f.NewPass(), CA: f.Keys.CA()}
 	played, err := f.FirstToBoot()
 	if name != "" {
 		played, err = s.Find(name)

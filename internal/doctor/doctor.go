@@ -89,7 +89,7 @@ type segment struct {
 // Run returns the briefing's findings and its own.
 func (e *Exam) Run(ctx context.Context) Report {
 	report := e.Files
-	if here := NetworkNamespace(); here != e.Namespace {
+	if networkNamespace() != e.Namespace {
 		report.Add(Unchecked, "network", "the server is in another network namespace, so nothing was sent and no machine was played; run the doctor where the server runs, as in its container")
 		return report
 	}

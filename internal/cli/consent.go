@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/problem"
 )
 
@@ -32,12 +31,4 @@ func (c consent) ask(e *env, question string) error {
 		return errors.New("nothing was changed; answer yes, or pass --yes")
 	}
 	return nil
-}
-
-// show prints what a call did to each machine, and passes its error on.
-func (e *env) show(changes []fleet.Change, err error) error {
-	for _, c := range changes {
-		fmt.Fprintf(e.stdout, "%s: %s\n", problem.Printable(c.Name), c.Text)
-	}
-	return err
 }

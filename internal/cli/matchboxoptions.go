@@ -13,12 +13,19 @@ import (
 	"github.com/rackwake/rackwake/internal/matchbox"
 )
 
+// Where Matchbox looks for its certificates.
+const (
+	defaultRPCCert = "/etc/matchbox/server.crt"
+	defaultRPCKey  = "/etc/matchbox/server.key"
+	defaultRPCCA   = "/etc/matchbox/ca.crt"
+)
+
 // matchboxOptions are the parts of Matchbox that both serve and the drop-in offer.
 type matchboxOptions struct {
 	RPCAddress  string `name:"rpc-address" placeholder:"HOST:PORT" help:"Serve Matchbox's gRPC API here."`
-	CertFile    string `default:"/etc/matchbox/server.crt" help:"The gRPC listener's certificate."`
-	KeyFile     string `default:"/etc/matchbox/server.key" help:"The gRPC listener's key."`
-	CAFile      string `name:"ca-file" default:"/etc/matchbox/ca.crt" help:"The CA that gRPC clients' certificates must come from."`
+	CertFile    string `default:"${rpcCert}" help:"The gRPC listener's certificate."`
+	KeyFile     string `default:"${rpcKey}" help:"The gRPC listener's key."`
+	CAFile      string `name:"ca-file" default:"${rpcCA}" help:"The CA that gRPC clients' certificates must come from."`
 	KeyRingPath string `placeholder:"FILE" help:"An OpenPGP secret key to sign configs with. MATCHBOX_PASSPHRASE unlocks it."`
 }
 

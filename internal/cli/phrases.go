@@ -1,0 +1,23 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+)
+
+// count returns "1 machine" or "2 machines".
+func count(n int, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return fmt.Sprintf("%d %ss", n, noun)
+}
+
+// some joins names, and only counts those past the first few.
+func some(names []string) string {
+	const most = 10
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}
