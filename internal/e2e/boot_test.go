@@ -10,14 +10,12 @@ import (
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
-// These tests boot one machine each, so they run side by side, one to a core.
-
 // unlisted is in no cluster file.
 var unlisted = mac.Addr{0x52, 0x54, 0, 0, 0x99, 0x99}
 
-// TestJoin and TestDemo cover the other three pairs of DHCP mode and iPXE.
+// TestJoin, TestDemo and TestInstallOnce cover the other three pairs of DHCP mode and iPXE.
 func TestNewIPXEBesideAnotherDHCPServer(t *testing.T) {
-	t.Parallel()
+	parallel(t, 1)
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPProxy, NewIPXE: true})
 	c.boot(ctx, t, "node3", lab.UEFI)
 	if result := c.awaitLine(ctx, t, "node3", "autoexec.ipxe..."); !strings.HasSuffix(result, "ok") {
@@ -28,9 +26,9 @@ func TestNewIPXEBesideAnotherDHCPServer(t *testing.T) {
 
 // The other tests would prove little on a guest that shrugged off a bad config.
 func TestIgnitionFailureStopsTheBoot(t *testing.T) {
-	t.Parallel()
-	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, NewIPXE: true, ExtraSnippet: "snippets/missing-source.bu"})
-	c.boot(ctx, t, "node3", lab.UEFI)
+	parallel(t, 1)
+	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, ExtraSnippet: "snippets/missing-source.bu"})
+	c.boot(ctx, t, "node3", lab.BIOS)
 
 	err := c.server.AwaitState(ctx, ledger.Claimed, "node3")
 	if err == nil || !strings.Contains(err.Error(), "Ignition's files stage failed") {
@@ -42,7 +40,7 @@ func TestIgnitionFailureStopsTheBoot(t *testing.T) {
 }
 
 func TestBrokenConfigShowsOnTheConsoleUntilItIsMended(t *testing.T) {
-	t.Parallel()
+	parallel(t, 1)
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, ExtraSnippet: "snippets/later.bu"})
 	c.boot(ctx, t, "node3", lab.BIOS)
 	if reason := c.awaitLine(ctx, t, "node3", "Rackwake cannot start this machine:"); !strings.HasPrefix(reason, "groups/venus.yaml:") {
@@ -53,7 +51,7 @@ func TestBrokenConfigShowsOnTheConsoleUntilItIsMended(t *testing.T) {
 }
 
 func TestAMatchboxGroupBootsOnceItsProfileIsThere(t *testing.T) {
-	t.Parallel()
+	parallel(t, 1)
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer})
 	const folder = "/assets/fedora-coreos/" + osVersion + "/x86_64/"
 	nic := unlisted.String()
@@ -69,7 +67,7 @@ func TestAMatchboxGroupBootsOnceItsProfileIsThere(t *testing.T) {
 }
 
 func TestAcceleratorProbe(t *testing.T) {
-	t.Parallel()
+	parallel(t, 1)
 	in := requireInputs(t)
 	if err := lab.TCG.Probe(t.Context(), in.guest); err != nil {
 		t.Errorf("emulation always works, yet: %v", err)

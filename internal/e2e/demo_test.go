@@ -16,6 +16,7 @@ func startDemo(t *testing.T) (*labHost, *labRun) {
 }
 
 func TestDemo(t *testing.T) {
+	parallel(t, 3)
 	h, demo := startDemo(t)
 	Equal(t, "the exit status", demo.wait(), 0)
 	for what, pattern := range map[string]string{
@@ -36,6 +37,7 @@ func TestDemo(t *testing.T) {
 }
 
 func TestDemoInterrupted(t *testing.T) {
+	parallel(t, 3)
 	_, demo := startDemo(t)
 	demo.await(t, " dhcp ")
 	OK(t, demo.Process.Signal(os.Interrupt))

@@ -36,7 +36,7 @@ func TestFirmwareMatrix(t *testing.T) {
 		"unplugged UEFI":     {firmware: lab.UEFI, scenario: scenario{DHCP: lab.DHCPServer, NewIPXE: true, Keys: "loader: ipxe"}, loader: "ipxe.efi", unplugged: true},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+			parallel(t, 1)
 			row.run(t)
 		})
 	}
@@ -61,7 +61,7 @@ func (row netboot) run(t *testing.T) {
 }
 
 func TestTheWrongArchitectureIsToldSo(t *testing.T) {
-	t.Parallel()
+	parallel(t, 1)
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, Keys: "arch: aarch64"})
 	c.boot(ctx, t, "node3", lab.BIOS)
 	const reason = "it is x86_64, and its entry is for aarch64"
@@ -72,7 +72,7 @@ func TestTheWrongArchitectureIsToldSo(t *testing.T) {
 
 // The other DHCP server makes the usual mistake, and hands iPXE to iPXE.
 func TestAChainloadLoopShowsInStatus(t *testing.T) {
-	t.Parallel()
+	parallel(t, 1)
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPOff, NewIPXE: true})
 	OK(t, c.lab.StartRouter(ctx, "--dhcp-boot=undionly.kpxe,,"+lab.ServerAddress))
 	c.boot(ctx, t, "node3", lab.BIOS)
@@ -91,7 +91,7 @@ func TestReturnToDisk(t *testing.T) {
 		"exit on BIOS": {lab.BIOS, "return_to_disk: exit", "Booting from Hard Disk"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			t.Parallel()
+			parallel(t, 1)
 			ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, NewIPXE: true, Keys: "install_disk: vda, " + row.keys})
 			// A claim implies an install.
 			c.claim(ctx, t, c.fetchIgnition(ctx, t, "node3"))

@@ -20,7 +20,7 @@ var withDisks = []string{"node1", "node2"}
 // step needs the one before. The network is always first in their boot order. The
 // last steps are the same on any firmware, so with -short only one machine takes them.
 func TestInstallOnce(t *testing.T) {
-	t.Parallel()
+	t.Parallel() // It takes longest by far, so it does not queue.
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, NewIPXE: true, Install: true})
 	for _, name := range withDisks {
 		c.plugWithDisk(ctx, t, name)
@@ -120,7 +120,7 @@ func (c *cluster) permitTheWipe(ctx context.Context, t *testing.T, names []strin
 }
 
 func TestFailedInstallSaysWhyAndIsTriedAgain(t *testing.T) {
-	t.Parallel()
+	parallel(t, 1)
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, Install: true})
 	c.plugWithDisk(ctx, t, "node2")
 	c.powerCycle(t, "node2", lab.FailOnceMidway)

@@ -45,7 +45,7 @@ type joined struct {
 }
 
 func TestJoin(t *testing.T) {
-	t.Parallel()
+	parallel(t, 3)
 	for _, s := range []scenario{
 		{DHCP: lab.DHCPServer, NewIPXE: true, FixedIP: "10.77.0.22"},
 		{DHCP: lab.DHCPProxy},

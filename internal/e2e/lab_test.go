@@ -42,7 +42,7 @@ contexts: [{name: solo, context: {cluster: solo, user: solo}}]
 
 // The stand-in's files lie where `rackwake fetch` puts Fedora CoreOS, so this is the default path.
 func TestLabRunsACommandAndIsKept(t *testing.T) {
-	t.Parallel()
+	parallel(t, 1)
 	dirs := Site(t, Files{
 		"groups/solo.yaml": soloHeader + `approve: all
 controller_snippets: [../common/publish.bu]
@@ -78,7 +78,7 @@ controllers: [{name: solo, mac: ["52:54:00:00:00:01", "52:54:00:00:00:02"], doma
 }
 
 func TestLabFails(t *testing.T) {
-	t.Parallel()
+	parallel(t, room) // its timeout of 5 s has to find the machine started
 	for name, tt := range map[string]struct {
 		keys, timeout string
 		want          []string
@@ -97,7 +97,7 @@ func TestLabFails(t *testing.T) {
 }
 
 func TestLabDownAfterACrash(t *testing.T) {
-	t.Parallel()
+	parallel(t, 4)
 	dirs := Site(t, Files{"groups/solo.yaml": solo, "assets/own": "the site's own"})
 	h := newLabHost(t, dirs.Data)
 	ups := map[string]*labRun{}
@@ -124,7 +124,7 @@ func TestLabDownAfterACrash(t *testing.T) {
 }
 
 func TestLabDisksHaveTheirNames(t *testing.T) {
-	t.Parallel()
+	parallel(t, 1)
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, ExtraSnippet: "snippets/disks.bu"})
 	Write(t, c.server.Dirs, Files{"groups/snippets/disks.bu": Butane + `systemd:
   units:

@@ -52,7 +52,7 @@ wait
 `
 
 func TestLabOnLibvirt(t *testing.T) {
-	t.Parallel()
+	parallel(t, 2)
 	h := newLabHost(t, Site(t, Files{"groups/solo.yaml": strings.NewReplacer(
 		"diskless: true", "install_disk: /dev/nvme0n1", `"52:54:00:00:00:01"`, `["52:54:00:00:00:01", "52:54:00:00:00:02"]`).Replace(solo)}).Data)
 	_, err := exec.LookPath("libvirtd")

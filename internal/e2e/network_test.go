@@ -13,7 +13,7 @@ import (
 
 // The machine cannot reach the server's first address, so every URL has to be its own interface's.
 func TestASecondInterface(t *testing.T) {
-	t.Parallel()
+	parallel(t, 1)
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, NewIPXE: true, Subnet: func(ctx context.Context, l *lab.Lab) (lab.Subnet, error) { return l.AddSubnet(ctx) }})
 	c.boot(ctx, t, "node3", lab.UEFI)
 	OK(t, c.server.AwaitState(ctx, ledger.Claimed, "node3"))
@@ -28,7 +28,7 @@ func TestThroughARelayAndANarrowPath(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []lab.DHCPMode{lab.DHCPServer, lab.DHCPProxy} {
 		t.Run(string(mode), func(t *testing.T) {
-			t.Parallel()
+			parallel(t, 1)
 			ctx, c := serve(t, scenario{DHCP: mode, NewIPXE: true, Subnet: behindARelay(1420)})
 			c.boot(ctx, t, "node3", lab.UEFI)
 			c.awaitEvent(ctx, t, "node3", "rootfs")
@@ -39,7 +39,7 @@ func TestThroughARelayAndANarrowPath(t *testing.T) {
 }
 
 func TestABootCompletesWithPacketLoss(t *testing.T) {
-	t.Parallel()
+	parallel(t, 1)
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, NewIPXE: true})
 	lost, err := c.lab.DropPackets(ctx, 5)
 	OK(t, err)
@@ -52,7 +52,7 @@ func TestABootCompletesWithPacketLoss(t *testing.T) {
 }
 
 func TestAnUnknownMachineBootsOnceItsEntryIsPasted(t *testing.T) {
-	t.Parallel()
+	parallel(t, 1)
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, Subnet: behindARelay(1500)})
 	c.start(ctx, t, lab.VMConfig{Name: "new", MAC: unlisted, Firmware: lab.BIOS})
 

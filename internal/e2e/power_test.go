@@ -14,7 +14,7 @@ import (
 // TestReprovisionWithPower has ipmi_sim switch a machine whose boot order lacks the
 // network, so that only the one-time network boot can bring it to the installer.
 func TestReprovisionWithPower(t *testing.T) {
-	t.Parallel()
+	parallel(t, 1)
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPServer, Install: true})
 	m := c.plugWithBMC(ctx, t, "node2")
 
