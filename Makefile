@@ -28,11 +28,12 @@ test: test-unit test-package test-vm test-kubernetes
 
 test-unit: build
 	@scripts/install-packages test
-	packages=$$(go list ./... | grep -vE "/internal/(e2e|kubetest|disttest)"); scripts/run-tests -race $$packages $(ARGS)
+	scripts/test-unit $(ARGS)
 
+# The tests queue by their number of machines; see internal/e2e/queue_test.go.
 test-vm: build
 	@scripts/install-packages test
-	scripts/run-tests -race -v -short -timeout 40m ./internal/e2e $(ARGS)
+	scripts/run-tests -v -short -parallel 100 -timeout 40m ./internal/e2e $(ARGS)
 
 test-long:
 	$(MAKE) test-vm ARGS="-short=false -run 'TestJoin|TestInstallOnce' $(ARGS)"
@@ -48,7 +49,7 @@ test-dist: dist
 
 test-kubernetes: build
 	@scripts/install-packages test
-	scripts/test-kubernetes -skip 'TestCluster|AtEveryLine' $(ARGS)
+	scripts/test-kubernetes -parallel 3 -skip 'TestCluster|AtEveryLine' $(ARGS)
 
 test-k3s-crashes: build
 	@scripts/install-packages test
@@ -60,8 +61,7 @@ e2e-cluster: build
 
 lint: go
 	@scripts/install-packages lint
-	go vet ./...
-	linter=$$(scripts/build-linter); "$$linter" run ./...
+	linter=$$(scripts/build-linter); CGO_ENABLED=0 "$$linter" run ./...
 	scripts/lint-other-systems
 	scripts/lint-shell
 

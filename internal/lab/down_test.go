@@ -3,9 +3,11 @@ package lab
 import (
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -78,4 +80,16 @@ func TestDownEndsOnlyTheLabsOwnMachines(t *testing.T) {
 	testkit.OK(t, err)
 	testkit.Equal(t, "the lab's machine has ended", ours(), true)
 	testkit.Equal(t, "another has ended", another(), false)
+}
+
+func filesIn(t *testing.T, dir string) string {
+	t.Helper()
+	var names []string
+	testkit.OK(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() {
+			names = append(names, name)
+		}
+		return err
+	}))
+	return strings.Join(names, " ")
 }

@@ -1,12 +1,14 @@
+// These start no goroutine, and the race detector would make them ten times slower.
+
+//go:build !race
+
 package lab
 
 import (
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/rackwake/rackwake/internal/site"
@@ -125,18 +127,6 @@ func TestTheCopyHoldsWhatTheClusterReads(t *testing.T) {
 		testkit.Equal(t, target, filesIn(t, staged), "common/motd.bu common/text/motd groups/a.yaml network.yaml")
 	}
 	testkit.Equal(t, "the real state", filesIn(t, o.Dirs.State), "keys.json")
-}
-
-func filesIn(t *testing.T, dir string) string {
-	t.Helper()
-	var names []string
-	testkit.OK(t, fs.WalkDir(os.DirFS(dir), ".", func(name string, entry fs.DirEntry, err error) error {
-		if err == nil && !entry.IsDir() {
-			names = append(names, name)
-		}
-		return err
-	}))
-	return strings.Join(names, " ")
 }
 
 func TestWorkersWithNoControllerNeedOnlyClaim(t *testing.T) {
