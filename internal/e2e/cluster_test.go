@@ -92,13 +92,13 @@ func (c *cluster) awaitLine(ctx context.Context, t *testing.T, name, marker stri
 	return strings.TrimSpace(rest)
 }
 
-// awaitEvent waits for a machine's first event of a kind, and returns its message.
-func (c *cluster) awaitEvent(ctx context.Context, t *testing.T, name string, kind ledger.EventKind) (message string) {
+// awaitEvent waits for node3's first event of a kind, and returns its message.
+func (c *cluster) awaitEvent(ctx context.Context, t *testing.T, kind ledger.EventKind) (message string) {
 	t.Helper()
-	OK(t, c.lab.Until(ctx, fmt.Sprintf("%s's %s event", name, kind), func() (bool, error) {
+	OK(t, c.lab.Until(ctx, "node3's "+string(kind)+" event", func() (bool, error) {
 		events, err := c.server.Events(ctx)
 		for _, e := range events {
-			if e.Machine == name && e.Kind == kind {
+			if e.Machine == "node3" && e.Kind == kind {
 				message = e.Message
 				return true, nil
 			}

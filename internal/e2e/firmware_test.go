@@ -48,10 +48,10 @@ func (row netboot) run(t *testing.T) {
 	if row.firmware == lab.ARM64 || row.firmware == lab.ARM64HTTPBoot {
 		Contains(t, c.awaitLine(ctx, t, "node3", "stand-in: aarch64 runs its initramfs with"), "/aarch64/rootfs.img", "/ignition?mac=52-54-00-00-00-03")
 	} else {
-		c.awaitEvent(ctx, t, "node3", "rootfs")
+		c.awaitEvent(ctx, t, "rootfs")
 	}
 	if row.loader != "" {
-		Equal(t, "the loader", c.awaitEvent(ctx, t, "node3", "loader"), row.loader)
+		Equal(t, "the loader", c.awaitEvent(ctx, t, "loader"), row.loader)
 	}
 	console := c.sincePowerOn(t, "node3")
 	Equal(t, "it booted by HTTP", strings.Contains(console, "Start HTTP Boot over IPv4"), row.firmware == lab.HTTPBoot || row.firmware == lab.ARM64HTTPBoot)
@@ -76,7 +76,7 @@ func TestAChainloadLoopShowsInStatus(t *testing.T) {
 	ctx, c := serve(t, scenario{DHCP: lab.DHCPOff, NewIPXE: true})
 	OK(t, c.lab.StartRouter(ctx, "--dhcp-boot=undionly.kpxe,,"+lab.ServerAddress))
 	c.boot(ctx, t, "node3", lab.BIOS)
-	Contains(t, c.awaitEvent(ctx, t, "node3", "problem"), "loads undionly.kpxe again and again")
+	Contains(t, c.awaitEvent(ctx, t, "problem"), "loads undionly.kpxe again and again")
 	Equal(t, "its problem", c.machine(ctx, t, "node3").Problem, "loop")
 }
 

@@ -31,8 +31,8 @@ func TestThroughARelayAndANarrowPath(t *testing.T) {
 			parallel(t, 1)
 			ctx, c := serve(t, scenario{DHCP: mode, NewIPXE: true, Subnet: behindARelay(1420)})
 			c.boot(ctx, t, "node3", lab.UEFI)
-			c.awaitEvent(ctx, t, "node3", "rootfs")
-			Equal(t, "the loader", c.awaitEvent(ctx, t, "node3", "loader"), "snponly.efi")
+			c.awaitEvent(ctx, t, "rootfs")
+			Equal(t, "the loader", c.awaitEvent(ctx, t, "loader"), "snponly.efi")
 			Equal(t, "its address is from there", c.subnet.Pool.Contains(c.machine(ctx, t, "node3").IP), true)
 		})
 	}
