@@ -37,7 +37,7 @@ func TestMoreClustersCostNoMerge(t *testing.T) {
 		dirs := Site(t, files)
 		return testing.AllocsPerRun(1, func() { Equal(t, "failed", site.Load(dirs).Problems.Failed(), false) })
 	}
-	if one, ten := load(1), load(10); ten > 2*one {
+	if one, ten := load(1), load(10); ten > 1.35*one {
 		t.Errorf("one cluster takes %.0f allocations, and ten take %.0f", one, ten)
 	}
 }
