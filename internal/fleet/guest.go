@@ -44,14 +44,15 @@ func fromGroups(err error) error {
 
 func (f *Fleet) answerGuest(r Request, nic mac.Addr) ([]byte, error) {
 	match, err := f.Match(r.Query.Labels)
-	if f.Site().ByMAC(nic) != nil { // Match has taken a new cluster file into service
+	switch {
+	case f.Site().ByMAC(nic) != nil: // Match has taken a new cluster file into service
 		return f.Answer(r)
-	} else if GroundOf(err) == Unlisted {
+	case GroundOf(err) == Unlisted:
 		if labels := r.Query.Labels; stepOf(r.Kind) == StepScript && nic != (mac.Addr{}) {
 			f.SawStranger(Stranger{MAC: nic, Arch: site.ArchOf(labels["arch"]), UUID: labels["uuid"], Serial: labels["serial"]})
 		}
 		return nil, f.nothingFor(nic, err)
-	} else if err == nil && r.ByTFTP {
+	case err == nil && r.ByTFTP:
 		// A group's config is a menu, which grub.cfg never shows. Nor are all labels known,
 		// so the group may be the wrong one.
 		return nil, refuse(NotYet, "%s matches it, and GRUB by TFTP boots only the machines of cluster files; list it in one, or hand it iPXE", match.File())
