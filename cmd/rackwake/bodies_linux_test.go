@@ -50,12 +50,16 @@ func TestLimitsOfRequests(t *testing.T) {
 	dirs := Site(t, cluster(Lab))
 	join, admin, token := serveCapped(t, dirs)
 	// The server is the test's own, and its certificate is not what is tested.
-	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true}
+	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true, ExpectContinueTimeout: time.Minute}
 	post := func(url string, size int64) (string, error) {
 		body := io.MultiReader(strings.NewReader("{"), io.LimitReader(spaces{}, size-2), strings.NewReader("}"))
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, body)
 		OK(t, err)
 		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
+		if strings.HasPrefix(url, admin) { // as its client does; the other body comes in chunks
+			request.ContentLength = size
+			request.Header.Set("Expect", "100-continue") // or the refusal races with the body
+		}
 		reply, err := transport.RoundTrip(request)
 		if err != nil {
 			return "", err

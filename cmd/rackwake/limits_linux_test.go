@@ -159,7 +159,7 @@ func limitCases() []limitCase {
 		{"loops far past", "limit of 1000000 steps", large, func() Files { return hclVar("[for a in range(999) : [for b in range(999) : range(999)]]") }, ""},
 		{"text far past", "limit of 256 MiB", small, func() Files { return hclVar(`format("%99999999999s", "")`) }, ""},
 		{"heredoc within", "", 512, func() Files { return heredoc(10_000) }, ""},
-		{"heredoc past", "too many lines", small, func() Files { return heredoc(11_000) }, ""},
+		{"heredoc past", "limit of about 10,000", small, func() Files { return heredoc(11_000) }, ""},
 	}
 }
 

@@ -138,6 +138,9 @@ func TestThePasswordStaysWithItsBMC(t *testing.T) {
 	answer("GET", "500: Basic *** is ***", http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, r.Header.Get("Authorization")+" is "+bmctest.Password, http.StatusInternalServerError)
 	}))
+	answer("GET", "limit of 4 MiB", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		fmt.Fprint(w, strings.Repeat(" ", 4<<20+1))
+	}))
 	run(t, order("off"), target(t, "address: redfish://admin@"+plain.Listener.Addr().String(), bmctest.Password, nil), "speaks plain HTTP")
 	Equal(t, "requests elsewhere", strays.Load(), 0)
 	Equal(t, "resets", s.Log(), "")

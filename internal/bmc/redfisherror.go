@@ -37,6 +37,9 @@ func (t Target) explain(err error) error {
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return errors.New("its reply is not Redfish; check the address, or use ipmi://")
 	}
+	if _, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		return fmt.Errorf("its reply is larger than the limit of %d MiB; check the address, or use ipmi://", largestReply>>20)
+	}
 	if failure, ok := errors.AsType[net.Error](err); ok && failure.Timeout() || errors.Is(err, syscall.EHOSTUNREACH) || errors.Is(err, syscall.ENETUNREACH) {
 		return errSilent
 	}

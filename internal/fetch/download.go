@@ -10,9 +10,6 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/vbauerster/mpb/v8"
-	"github.com/vbauerster/mpb/v8/decor"
-
 	"github.com/rackwake/rackwake/internal/durable"
 )
 
@@ -98,14 +95,9 @@ func (f *Fetcher) receive(reply *http.Response, part *os.File, offset int64) err
 
 	body := io.LimitReader(reply.Body, maxFileSize+1-offset)
 	if f.Bars != nil && reply.ContentLength > 0 {
-		progress := mpb.New(mpb.WithOutput(f.Bars))
-		defer progress.Wait()
-		name := strings.TrimSuffix(filepath.Base(part.Name())[1:], ".part")
-		bar := progress.AddBar(offset+reply.ContentLength, mpb.BarRemoveOnComplete(),
-			mpb.PrependDecorators(decor.Name(name+" ")), mpb.AppendDecorators(decor.CountersKibiByte(" % .0f / % .0f")))
-		defer bar.Abort(true)
-		bar.SetCurrent(offset)
-		body = io.TeeReader(body, barWriter{bar})
+		bar := newBar(f.Bars, strings.TrimSuffix(filepath.Base(part.Name())[1:], ".part"), offset, offset+reply.ContentLength)
+		defer bar.remove()
+		body = io.TeeReader(body, bar)
 	}
 	if _, err := io.Copy(part, body); err != nil {
 		return fmt.Errorf("the download stopped after %d bytes (%w); run fetch again to resume it", size(part), err)
@@ -114,11 +106,4 @@ func (f *Fetcher) receive(reply *http.Response, part *os.File, offset int64) err
 		return errors.Join(errTooLarge, part.Truncate(0))
 	}
 	return nil
-}
-
-type barWriter struct{ *mpb.Bar }
-
-func (b barWriter) Write(p []byte) (int, error) {
-	b.IncrBy(len(p))
-	return len(p), nil
 }

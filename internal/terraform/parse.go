@@ -2,7 +2,6 @@ package terraform
 
 import (
 	"bytes"
-	"fmt"
 	"io/fs"
 	"regexp"
 	"strings"
@@ -35,8 +34,8 @@ func parseFile(files fs.FS, name string) ([]byte, *hclsyntax.Body, problem.List)
 		return nil, nil, problem.Fail(problem.Place{File: name, Line: 1}, "the lines end in CR alone; save the file with LF or CRLF")
 	}
 	text = append(text, '\n') // a heredoc's last line needs one
-	if p := checkShape(name, text, hclsyntax.LexConfig); p != nil {
-		return nil, nil, problem.List{*p}
+	if problems := checkShape(name, text, hclsyntax.LexConfig); problems.Failed() {
+		return nil, nil, problems
 	}
 	file, diags := hclsyntax.ParseConfig(text, name, hcl.InitialPos)
 	if diags.HasErrors() {
@@ -46,8 +45,8 @@ func parseFile(files fs.FS, name string) ([]byte, *hclsyntax.Body, problem.List)
 }
 
 func parseTemplate(name string, text []byte) (hclsyntax.Expression, error) {
-	if p := checkShape(name, text, hclsyntax.LexTemplate); p != nil {
-		return nil, &fault{Problem: *p, final: true}
+	if problems := checkShape(name, text, hclsyntax.LexTemplate); problems.Failed() {
+		return nil, &fault{Problem: problems[0], final: true}
 	}
 	expr, diags := hclsyntax.ParseTemplate(text, name, hcl.InitialPos)
 	if diags.HasErrors() {
@@ -87,9 +86,9 @@ func describe(d *hcl.Diagnostic) string {
 type lexer func([]byte, string, hcl.Pos) (hclsyntax.Tokens, hcl.Diagnostics)
 
 // checkShape refuses a text that would cost the parser too much stack, memory or time.
-func checkShape(name string, text []byte, lex lexer) *problem.Problem {
+func checkShape(name string, text []byte, lex lexer) problem.List {
 	if countWords(text) > maxWords {
-		return &problem.Problem{Place: problem.Place{File: name}, Message: fmt.Sprintf("more words and signs than the limit of %d; split the file", maxWords)}
+		return problem.Fail(problem.Place{File: name}, "more words and signs than the limit of %d; split the file", maxWords)
 	}
 	tokens, _ := lex(text, name, hcl.InitialPos) // the parser reports the same errors
 	var n nesting
@@ -100,10 +99,10 @@ func checkShape(name string, text []byte, lex lexer) *problem.Problem {
 		}
 		joined += len(t.Bytes)
 		if copied += joined; copied > maxCopying {
-			return &problem.Problem{Place: placeOf(t.Range), Message: "this text has too many lines to be written in place; move it to a file of its own, and use file()"}
+			return problem.Fail(placeOf(t.Range), "this text has too many lines to be written in place, past the limit of about 10,000; move it to a file of its own, and use file()")
 		}
 		if n.step(t, i > 0 && tokens[i-1].Type == hclsyntax.TokenTemplateControl); n.depth+n.directives > maxDepth {
-			return &problem.Problem{Place: placeOf(t.Range), Message: errDeep.Error()}
+			return problem.Fail(placeOf(t.Range), "%v", errDeep)
 		}
 	}
 	return nil
