@@ -82,9 +82,6 @@ func (f *Fleet) answerGuest(r Request, nic mac.Addr) ([]byte, error) {
 
 // nothingFor words the refusal of a request that no file has an answer for.
 func (f *Fleet) nothingFor(nic mac.Addr, noGroup error) error {
-	if nic != (mac.Addr{}) {
-		f.ignore(nic)
-	}
 	switch {
 	case f.Groups.Len() > 0 || f.DropIn:
 		return noGroup
@@ -95,7 +92,7 @@ func (f *Fleet) nothingFor(nic mac.Addr, noGroup error) error {
 }
 
 // Booting returns the machine that has a NIC, if it is listed or a group might match
-// it, and otherwise nil. It logs a stranger once.
+// it, and otherwise nil.
 func (f *Fleet) Booting(nic mac.Addr) *site.Machine {
 	return f.booting(f.view.Load(), nic)
 }
@@ -115,14 +112,7 @@ func (f *Fleet) booting(v *view, nic mac.Addr) *site.Machine {
 	if f.Groups.MightMatch(nic, v.recorded[nic]) {
 		return f.seen.guest(nic, nil)
 	}
-	f.ignore(nic)
 	return nil
-}
-
-func (f *Fleet) ignore(nic mac.Addr) {
-	if f.seen.firstTime(nic) {
-		f.Log.Info("ignoring a machine that no cluster file lists and no group matches", "mac", nic)
-	}
 }
 
 // maxGuests is how many machines of groups have their steps kept.

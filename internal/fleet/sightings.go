@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/ledger"
-	"github.com/rackwake/rackwake/internal/mac"
 	"github.com/rackwake/rackwake/internal/site"
 )
 
@@ -75,9 +74,8 @@ func (t trail) sawSinceScript(step Step) bool {
 
 type sightings struct {
 	sync.Mutex
-	trails  map[string]*trail // by the machine's name
-	names   map[netip.Addr]string
-	ignored map[mac.Addr]bool // those that have been logged
+	trails map[string]*trail // by the machine's name
+	names  map[netip.Addr]string
 	// guests are the machines of groups, by name, and guestOrder has the oldest first.
 	guests     map[string]*site.Machine
 	guestOrder []string
@@ -99,7 +97,6 @@ func (s *sightings) keepOnly(snapshot *site.Snapshot) {
 	}
 	maps.DeleteFunc(s.trails, func(name string, _ *trail) bool { return !listed[name] })
 	maps.DeleteFunc(s.names, func(_ netip.Addr, name string) bool { return !listed[name] })
-	s.ignored = map[mac.Addr]bool{}
 }
 
 // restart forgets how far machines had come.
@@ -111,16 +108,6 @@ func (s *sightings) restart(changes []Change) {
 			*t = trail{addr: t.addr, events: t.events}
 		}
 	}
-}
-
-func (s *sightings) firstTime(nic mac.Addr) bool {
-	s.Lock()
-	defer s.Unlock()
-	first := !s.ignored[nic] && len(s.ignored) < MaxStrangers
-	if first {
-		s.ignored[nic] = true
-	}
-	return first
 }
 
 // of returns a copy of a machine's trail.

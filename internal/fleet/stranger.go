@@ -47,13 +47,19 @@ type strangers struct {
 	bySilence list.List
 }
 
-// SawStranger remembers an unlisted machine's try to netboot.
+// SawStranger remembers an unlisted machine's try to netboot, and logs its first.
 func (f *Fleet) SawStranger(seen Stranger) {
+	if f.remember(seen) {
+		f.Log.Info("ignoring a machine that no cluster file lists and no group matches", "mac", seen.MAC)
+	}
+}
+
+func (f *Fleet) remember(seen Stranger) (first bool) {
 	s := &f.strangers
 	s.Lock()
 	defer s.Unlock()
 	kept := s.byMAC[seen.MAC]
-	if kept == nil {
+	if first = kept == nil; first {
 		if len(s.byMAC) == MaxStrangers {
 			delete(s.byMAC, s.bySilence.Remove(s.bySilence.Front()).(mac.Addr))
 		}
@@ -68,6 +74,7 @@ func (f *Fleet) SawStranger(seen Stranger) {
 		kept.Firmware, kept.Interface, kept.Relay = seen.Firmware, seen.Interface, seen.Relay
 		kept.Switch, kept.Port = legible(seen.Switch), legible(seen.Port)
 	}
+	return first
 }
 
 // legible bounds what a machine says of itself, and turns it to hex unless it is plain text.
