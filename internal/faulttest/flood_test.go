@@ -32,10 +32,6 @@ func flood(t *testing.T, dirs site.Dirs, scriptStatus int) *server {
 	s.setToken()
 	first, listed := newNode(0), newNode(1)
 	OK(t, first.provision(t.Context()))
-	if scriptStatus == http.StatusOK { // a group's machines may take all of the pool
-		_, err := dhcp.lease(t.Context(), listed.nic)
-		OK(t, err)
-	}
 	upstream, err := new(net.ListenConfig).ListenPacket(t.Context(), "udp", "127.0.0.1:5353") // it never answers
 	OK(t, err)
 	defer upstream.Close()

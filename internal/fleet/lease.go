@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"cmp"
 	"fmt"
 	"net/netip"
 	"time"
@@ -31,7 +32,13 @@ type Lessee struct {
 	Netbooting bool
 }
 
-type poolStarts map[site.Range]netip.Addr
+// A poolStart is where the search of a pool begins, and when it last found nothing.
+type poolStart struct {
+	addr netip.Addr
+	full time.Time
+}
+
+type poolStarts map[site.Range]poolStart
 
 // Offer sets an address aside for a NIC.
 func (f *Fleet) Offer(l Lessee) (netip.Addr, error) {
@@ -162,7 +169,7 @@ func (f *Fleet) address(at *moment, m *site.Machine, l Lessee, wanted netip.Addr
 	if _, taken := at.tx.LeaseAt(wanted); !taken && pooled(wanted) && l.Subnet.Pool.Contains(wanted) {
 		return ledger.Lease{Addr: wanted, MAC: l.NIC, Pooled: true}, nil
 	}
-	if addr := f.freeAddress(at, l.Subnet.Pool, pooled); addr.IsValid() {
+	if addr := f.freeAddress(at, l.Subnet.Pool, pooled, !isGuest(m)); addr.IsValid() {
 		return ledger.Lease{Addr: addr, MAC: l.NIC, Pooled: true}, nil
 	}
 	mend := "widen its range in network.yaml"
@@ -173,28 +180,35 @@ func (f *Fleet) address(at *moment, m *site.Machine, l Lessee, wanted netip.Addr
 }
 
 // freeAddress returns an address that was never leased or, failing that, one whose
-// lease has run out and whose machine is not listed.
-func (f *Fleet) freeAddress(at *moment, pool site.Range, usable func(netip.Addr) bool) netip.Addr {
-	if !pool.First.IsValid() {
+// lease has run out and whose machine is not listed. A listed machine may also have one that
+// was only offered to a group's.
+func (f *Fleet) freeAddress(at *moment, pool site.Range, usable func(netip.Addr) bool, listed bool) netip.Addr {
+	// A search holds up all other changes, so a flood gets one a second.
+	if !pool.First.IsValid() || !listed && at.now.Sub(f.poolStart[pool].full).Abs() < time.Second {
 		return netip.Addr{}
 	}
-	start := f.poolStart[pool]
+	start := f.poolStart[pool].addr
 	if !start.IsValid() {
 		start = pool.First
 	}
-	var abandoned netip.Addr
+	var abandoned, offered netip.Addr
 	for addr := start; ; {
 		if lease, taken := at.tx.LeaseAt(addr); usable(addr) && !taken {
-			f.poolStart[pool] = addr
+			f.poolStart[pool] = poolStart{addr: addr}
 			return addr
 		} else if usable(addr) && !abandoned.IsValid() && at.ByMAC(lease.MAC) == nil && !at.now.Before(lease.Expires) {
 			abandoned = addr
+		} else if listed && usable(addr) && at.ByMAC(lease.MAC) == nil && lease.MAC != (mac.Addr{}) && lease.Expires.Sub(at.now) <= offerTime {
+			offered = addr
 		}
 		if addr = addr.Next(); !pool.Contains(addr) {
 			addr = pool.First
 		}
 		if addr == start {
-			return abandoned
+			if !abandoned.IsValid() {
+				f.poolStart[pool] = poolStart{start, at.now}
+			}
+			return cmp.Or(abandoned, offered)
 		}
 	}
 }
