@@ -11,7 +11,7 @@ import (
 // TestImportsRunOneWay pins which of our packages each may import.
 func TestImportsRunOneWay(t *testing.T) {
 	allowed := map[string]string{
-		"cli":       "admin bmc certs dns doctor durable export fetch fleet groups grub keyring kubeconfig lab ledger matchbox problem pxe render site web yamldoc",
+		"cli":       "admin bmc certs dns doctor durable export fetch fleet groups grub journal keyring kubeconfig lab ledger matchbox problem pxe render site web yamldoc",
 		"fetch":     "durable site",
 		"export":    "mac pxe site",
 		"dns":       "fleet",
@@ -20,7 +20,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"doctor":    "fleet ledger mac problem pxe render site web",
 		"pxe":       "fleet groups grub ipxe mac metrics site",
 		"web":       "fleet groups ipxe ledger metrics problem site",
-		"fleet":     "durable groups grub ipxe keyring ledger mac metrics problem render site",
+		"fleet":     "durable groups grub ipxe journal keyring ledger mac metrics problem render site",
 		"site":      "ipxe mac problem profiles render terraform yamldoc",
 		"terraform": "problem yamldoc",
 		"render":    "problem yamldoc",
@@ -28,12 +28,12 @@ func TestImportsRunOneWay(t *testing.T) {
 		"keyring":   "durable",
 		"matchbox":  "fleet groups rpcpb",
 		"lab":       "admin fleet ipxe ledger mac problem site",
-		"ledger":    "durable mac",
+		"ledger":    "durable journal mac",
 		"ipxe":      "mac",
 		"grub":      "ipxe",
 		"yamldoc":   "problem",
 		"bench":     "pxe render",
-		"testkit":   "fleet problem render site",
+		"testkit":   "fleet journal problem render site",
 	}
 	dirs, _ := filepath.Glob("../../internal/*")
 	if len(dirs) < len(allowed) {

@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 	"time"
 
@@ -29,6 +30,7 @@ type serveCommand struct {
 	DHCP        *pxe.Mode       `name:"dhcp" enum:"off,proxy,server" placeholder:"off|proxy|server" help:"Be the network's DHCP server, or add boot answers beside it. Default with --interface: proxy."`
 	Log         logOptions      `embed:"" group:"Log"`
 	DNS         dnsOptions      `embed:"" group:"DNS"`
+	Etcd        etcdOptions     `embed:"" group:"Several servers"`
 	Admin       adminOptions    `embed:"" group:"Dashboard"`
 	Matchbox    matchboxOptions `embed:"" group:"Matchbox"`
 }
@@ -61,6 +63,10 @@ func (c serveCommand) Run(ctx context.Context, e *env) error {
 	if _, err := os.Stat(e.dirs.Data); err != nil {
 		return fmt.Errorf("there is no site: %w; run `rackwake init`, or name yours with --data-path", err)
 	}
+	etcd, err := c.Etcd.config()
+	if err != nil {
+		return err
+	}
 	signer, err := c.Matchbox.signer()
 	if err != nil {
 		return err
@@ -77,6 +83,7 @@ func (c serveCommand) Run(ctx context.Context, e *env) error {
 
 	config := fleetConfig(e.dirs, all)
 	config.Signer, config.Log = signer, c.Log.logger(e.stderr)
+	config.Etcd, config.Name = etcd, serverName(config.JoinURL)
 	f, err := fleet.Open(config)
 	if err != nil {
 		return err
@@ -93,6 +100,13 @@ func fleetConfig(dirs site.Dirs, all []endpoints) fleet.Config {
 		fronts[at.link.Prefix.Addr()] = at.front()
 	}
 	return fleet.Config{Dirs: dirs, BootURL: first.BootURL, JoinURL: first.JoinURL, Fronts: fronts, Now: time.Now}
+}
+
+// serverName has the address, for two servers on one host, and the host's name, for two
+// behind one address.
+func serverName(joinURL string) string {
+	host, _ := os.Hostname() // the address alone nearly always does
+	return fmt.Sprintf("%s (%s)", host, strings.TrimPrefix(joinURL, "https://"))
 }
 
 func (c serveCommand) mode() (pxe.Mode, error) {

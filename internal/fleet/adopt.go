@@ -27,19 +27,58 @@ type view struct {
 	// recorded has the MACs, past and present, that a record has and no listed machine.
 	recorded map[mac.Addr]bool
 	loaded   time.Time
+	// listing is that of the records when they were found. recordedAll says that they
+	// were then brought in line with the snapshot.
+	listing     ledger.Listing
+	recordedAll bool
 }
 
 func newView(s *site.Snapshot, now time.Time) *view {
 	n := len(s.Machines)
-	return &view{s, make(map[*site.Machine]ledger.RecordID, n), make(map[ledger.RecordID]*site.Machine, n), map[netip.Addr]bool{}, map[mac.Addr]bool{}, now}
+	return &view{
+		Snapshot: s, loaded: now, fixed: map[netip.Addr]bool{}, recorded: map[mac.Addr]bool{},
+		records: make(map[*site.Machine]ledger.RecordID, n), machines: make(map[ledger.RecordID]*site.Machine, n),
+	}
 }
 
 // adopt takes a snapshot into service, once the ledger has recorded its machines.
 func (f *Fleet) adopt(s *site.Snapshot) error {
 	v := newView(s, f.Now())
+	if err := f.settle(v, func(at *moment) { v.record(at.tx, at.now) }); err != nil {
+		f.Meter.Count(metrics.ReloadFailed)
+		return err
+	}
+	return nil
+}
+
+// readopt has the machines find their records again. It leaves those alone while another
+// server lists other machines, or the two would take turns rewriting them.
+func (f *Fleet) readopt() error {
+	v := newView(f.Site(), f.view.Load().loaded)
+	return f.settle(v, func(at *moment) {
+		if at.disagreement() == "" {
+			v.record(at.tx, at.now)
+		} else {
+			v.find(at.tx)
+		}
+	})
+}
+
+// settle serves a view once fill has filled it. Other servers learn of this one's site in
+// the same transaction as of what it did to the records.
+func (f *Fleet) settle(v *view, fill func(*moment)) error {
 	if !f.DropIn {
-		if err := f.ledger.Update(func(tx *ledger.Tx) error { v.record(tx); return nil }); err != nil {
-			f.Meter.Count(metrics.ReloadFailed)
+		var own ledger.Server
+		if f.journal != nil {
+			own = f.ownEntry(v.Snapshot)
+		}
+		if err := f.ledger.Update(func(tx *ledger.Tx) error {
+			if f.journal != nil {
+				enrol(tx, own)
+			}
+			fill(f.moment(v, tx))
+			return nil
+		}); err != nil {
 			return err
 		}
 	}
@@ -54,10 +93,7 @@ func (f *Fleet) adoptFirst(s *site.Snapshot) error {
 		return nil
 	}
 	v := newView(s, f.Now())
-	err := f.ledger.View(func(tx *ledger.Tx) {
-		records := slices.Collect(tx.Records())
-		v.index(match(s, records), records)
-	})
+	err := f.ledger.Glance(v.find)
 	if err == nil {
 		f.pending = s
 		f.serve(v)
@@ -80,7 +116,7 @@ func (f *Fleet) serve(v *view) {
 }
 
 // record gives each machine its record, or a new one, and writes down how it is listed.
-func (v *view) record(tx *ledger.Tx) {
+func (v *view) record(tx *ledger.Tx, now time.Time) {
 	records := slices.Collect(tx.Records())
 	found := match(v.Snapshot, records)
 	var changed []ledger.Record
@@ -90,7 +126,7 @@ func (v *view) record(tx *ledger.Tx) {
 			continue
 		}
 		if !known {
-			r = ledger.Record{ID: ledger.RecordID(rand.Text()), Generation: newGeneration(v.loaded)}
+			r = ledger.Record{ID: ledger.RecordID(rand.Text()), Generation: newGeneration(now)}
 		}
 		if !sameNICs(r.MACs, m.MACs) {
 			dropPermits(&r) // it may be another machine, with a disk of its own
@@ -98,10 +134,14 @@ func (v *view) record(tx *ledger.Tx) {
 			r.Former = r.Former[max(0, len(r.Former)-maxFormer):]
 		}
 		passOnLeases(tx, v.Snapshot, r.MACs, m)
-		r.Name, r.MACs, r.Listed = m.Name, m.MACs, v.loaded
+		r.Name, r.MACs, r.Listed = m.Name, m.MACs, now
 		found[m], changed = r, append(changed, r)
 	}
-	v.index(found, records)
+	if changed != nil {
+		tx.NewListing()
+	}
+	v.index(tx, found, records)
+	v.recordedAll = true
 	// Within one transaction, bbolt takes quadratic time for keys out of order.
 	slices.SortFunc(changed, func(a, b ledger.Record) int { return cmp.Compare(a.ID, b.ID) })
 	for _, r := range changed {
@@ -109,8 +149,15 @@ func (v *view) record(tx *ledger.Tx) {
 	}
 }
 
+// find gives each machine the record that fits it best, and writes nothing.
+func (v *view) find(tx *ledger.Tx) {
+	records := slices.Collect(tx.Records())
+	v.index(tx, match(v.Snapshot, records), records)
+}
+
 // index fills in the view afresh.
-func (v *view) index(found map[*site.Machine]ledger.Record, all []ledger.Record) {
+func (v *view) index(tx *ledger.Tx, found map[*site.Machine]ledger.Record, all []ledger.Record) {
+	v.listing, v.recordedAll = tx.Listing(), false
 	clear(v.records)
 	clear(v.machines)
 	clear(v.recorded)

@@ -2,6 +2,8 @@ package fleet
 
 import (
 	"crypto/rand"
+	"slices"
+	"strings"
 
 	"github.com/coreos/go-semver/semver"
 
@@ -15,15 +17,24 @@ func unlisted(nic mac.Addr) *Refusal {
 	return refuse(Unlisted, "no machine with the MAC %s is listed; add it to a cluster file in groups/", nic)
 }
 
-// asking returns the machine that has a NIC, with its record.
-func (f *Fleet) asking(nic mac.Addr) (member, error) {
-	var m member
+// An asker is a machine that netboots, with the other servers that it may turn to.
+type asker struct {
+	member
+	otherURLs []string
+}
+
+// asking returns the machine that has a NIC.
+func (f *Fleet) asking(nic mac.Addr) (asker, error) {
+	var m asker
 	if nic == (mac.Addr{}) || f.DropIn {
 		return m, f.nothingFor(nic, unlisted(nic))
 	}
 	err := f.read(func(at *moment) {
 		if machine := at.ByMAC(nic); machine != nil {
-			m = at.withRecord(machine)
+			m.member = at.withRecord(machine)
+		}
+		if f.Etcd != nil {
+			m.otherURLs = at.otherURLs()
 		}
 	})
 	if err == nil && m.Machine == nil {
@@ -95,7 +106,7 @@ func (f *Fleet) appendIgnition(out []byte, nic mac.Addr, from Peer, knows *semve
 			mend += " --new-cluster" // there is no other controller for it to join
 		}
 		f.Trouble(m.Machine, ProblemRebooted, "its config was fetched after its claim; a diskless machine loses its key when it reboots, so run `"+mend+"` and boot it again")
-		return m.AppendIgnition(out, f.serverFiles(from)...), nil
+		return m.AppendIgnition(out, f.serverFiles(from, m.otherURLs)...), nil
 	}
 	files, err := f.withTicket(m, from, keyring.Ticket{Scope: keyring.JoinScope, Domain: m.Domain, Digest: m.Digest()})
 	if err != nil {
@@ -127,15 +138,21 @@ func (f *Fleet) Installer(nic mac.Addr, from Peer) ([]byte, error) {
 	return m.Installer(f.FrontAt(from.Via).BootURL, nic, files...), nil
 }
 
-func (f *Fleet) serverFiles(to Peer) []render.File {
+func (f *Fleet) serverFiles(to Peer, otherURLs []string) []render.File {
+	urls := []string{f.FrontAt(to.Via).JoinURL}
+	for _, url := range otherURLs {
+		if !slices.Contains(urls, url) {
+			urls = append(urls, url)
+		}
+	}
 	return []render.File{
-		{Path: render.URLPath, Mode: 0o644, Contents: []byte(f.FrontAt(to.Via).JoinURL + "\n")},
+		{Path: render.URLPath, Mode: 0o644, Contents: []byte(strings.Join(urls, "\n") + "\n")},
 		{Path: render.CAPath, Mode: 0o644, Contents: f.Keys.CA()},
 	}
 }
 
 // withTicket returns the server's files, with t made out to a machine's generation.
-func (f *Fleet) withTicket(m member, to Peer, t keyring.Ticket) ([]render.File, error) {
+func (f *Fleet) withTicket(m asker, to Peer, t keyring.Ticket) ([]render.File, error) {
 	t.Cluster, t.Role = m.Cluster.Name, string(m.Role)
 	t.Record, t.Generation = string(m.record.ID), string(m.record.Generation.ID)
 	t.Expires = f.Now().Add(m.Cluster.TicketTTL)
@@ -143,5 +160,5 @@ func (f *Fleet) withTicket(m member, to Peer, t keyring.Ticket) ([]render.File, 
 	if f.understudy {
 		signed = "none, in a rehearsal"
 	}
-	return append(f.serverFiles(to), render.File{Path: render.TicketPath, Mode: 0o600, Contents: []byte(signed)}), err
+	return append(f.serverFiles(to, m.otherURLs), render.File{Path: render.TicketPath, Mode: 0o600, Contents: []byte(signed)}), err
 }

@@ -36,8 +36,10 @@ const (
 // A moment is the site and the ledger as one request sees them.
 type moment struct {
 	*view
-	tx     *ledger.Tx
-	now    time.Time
+	tx  *ledger.Tx
+	now time.Time
+	// server is this one's name.
+	server string
 	events []notice
 }
 
@@ -45,7 +47,17 @@ type moment struct {
 func (f *Fleet) read(read func(*moment)) error {
 	// The view first: the records that it names are then in the transaction.
 	v := f.view.Load()
-	return f.ledger.View(func(tx *ledger.Tx) { read(&moment{view: v, tx: tx, now: f.Now()}) })
+	return f.ledger.View(func(tx *ledger.Tx) { read(f.moment(v, tx)) })
+}
+
+// glance is read for what may lag a second behind other servers.
+func (f *Fleet) glance(read func(*moment)) error {
+	v := f.view.Load()
+	return f.ledger.Glance(func(tx *ledger.Tx) { read(f.moment(v, tx)) })
+}
+
+func (f *Fleet) moment(v *view, tx *ledger.Tx) *moment {
+	return &moment{view: v, tx: tx, now: f.Now(), server: f.Name}
 }
 
 // ask is read for a question that may be refused.
@@ -64,7 +76,7 @@ func (f *Fleet) change(decide func(*moment) *Refusal) error {
 	var m *moment
 	var refusal *Refusal
 	err := f.ledger.Update(func(tx *ledger.Tx) error {
-		m = &moment{view: f.view.Load(), tx: tx, now: f.Now()}
+		m = f.moment(f.view.Load(), tx)
 		if refusal = decide(m); f.understudy {
 			return errRehearsed
 		}

@@ -82,5 +82,5 @@ func (f *Fleet) Files(name string) ([]render.Shown, error) {
 	} else if m.Broken != nil {
 		return nil, refuse(NotYet, "%s has no config: %s", m.Name, m.Broken)
 	}
-	return render.Show(m.Ignition(f.serverFiles(Peer{})...))
+	return render.Show(m.Ignition(f.serverFiles(Peer{}, nil)...))
 }

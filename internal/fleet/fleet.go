@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/groups"
+	"github.com/rackwake/rackwake/internal/journal"
 	"github.com/rackwake/rackwake/internal/keyring"
 	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/mac"
@@ -33,6 +34,10 @@ type Config struct {
 	// DropIn serves only groups, as Matchbox does. It has no state directory, no ledger
 	// and no keys, so nothing may be called but Answer, Match and what notes a step.
 	DropIn bool
+	// Etcd, unless it is nil, is where the ledger is. Name then tells this server from
+	// the others that use it.
+	Etcd *journal.Config
+	Name string
 	// Signer signs configs. It may be nil.
 	Signer *keyring.Signer
 	Now    func() time.Time
@@ -46,6 +51,7 @@ type Fleet struct {
 	Groups    *groups.Store
 	Meter     *metrics.Meter
 	ledger    *ledger.Ledger
+	journal   *journal.Journal // nil without etcd
 	view      atomic.Pointer[view]
 	seen      sightings
 	strangers strangers
@@ -58,6 +64,7 @@ type Fleet struct {
 
 	reloading sync.Mutex
 	loader    *site.Loader
+	digester  site.Digester
 	// pending is a snapshot that the ledger has not yet taken.
 	pending *site.Snapshot
 }
@@ -81,12 +88,17 @@ func Open(c Config) (*Fleet, error) {
 		return nil, fmt.Errorf("cannot use the state directory: %w; name another with --state-path", err)
 	}
 	var err error
-	if f.ledger, f.Keys, err = openState(c.Dirs.State); err != nil {
+	if c.Etcd != nil {
+		err = f.openShared()
+	} else {
+		f.ledger, f.Keys, err = openState(c.Dirs.State)
+	}
+	if err != nil {
 		return nil, err
 	}
 	f.loader, f.Meter = site.NewLoader(c.Dirs), metrics.New(f.census)
 	if err := f.adoptFirst(f.loader.Load()); err != nil {
-		return nil, errors.Join(err, f.ledger.Close())
+		return nil, errors.Join(err, f.Close())
 	}
 	return f, nil
 }
@@ -96,7 +108,11 @@ func (f *Fleet) Close() error {
 	if f.DropIn {
 		return nil
 	}
-	return f.ledger.Close()
+	err := f.ledger.Close()
+	if f.journal != nil {
+		f.journal.Close()
+	}
+	return err
 }
 
 // Site returns the snapshot in service.
@@ -108,7 +124,7 @@ func (f *Fleet) Site() *site.Snapshot {
 // unlike notifications also works on network file systems and through links.
 func (f *Fleet) Watch(ctx context.Context) {
 	if !f.DropIn {
-		go f.watchLedger(ctx)
+		go f.watchHealth(ctx)
 	}
 	const least = 250 * time.Millisecond
 	for pause := least; ; {
@@ -140,7 +156,7 @@ func (f *Fleet) Refresh() error {
 		f.pending = f.loader.Load()
 	}
 	if f.pending == nil {
-		return nil
+		return f.keepInStep()
 	}
 	if err := f.adopt(f.pending); err != nil {
 		return err

@@ -42,6 +42,7 @@ func (f *Fleet) Forget(s Selection) ([]Change, error) {
 		}
 		if unlisted != nil {
 			changes = append(changes, at.forgetUnlisted(unlisted)...)
+			at.tx.NewListing()
 		}
 		return nil
 	})
@@ -49,7 +50,7 @@ func (f *Fleet) Forget(s Selection) ([]Change, error) {
 		return nil, err
 	}
 	f.seen.restart(changes)
-	return changes, f.adopt(f.Site()) // groups may now match these MACs
+	return changes, f.readopt() // groups may now match these MACs
 }
 
 func (at *moment) forgetUnlisted(words []string) []Change {

@@ -2,22 +2,48 @@ package fleet
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"github.com/rackwake/rackwake/internal/problem"
 )
 
-// watchLedger logs, until ctx ends, when the ledger stops taking writes and when it
-// takes them again.
-func (f *Fleet) watchLedger(ctx context.Context) {
-	for failing, tick := false, time.Tick(time.Second); ; {
-		err := f.ledger.Trouble()
-		if err != nil && !failing {
-			f.Log.Error("installs, claims and new leases must wait; installed machines still boot", "error", err)
-		} else if err == nil && failing {
-			f.Log.Info("the ledger takes writes again")
+// health is how the ledger and the other servers are. The zero value is a lone server's
+// with nothing wrong.
+type health struct {
+	trouble         error
+	disagreement    string
+	same, different []string
+}
+
+func (f *Fleet) health(at *moment) health {
+	h := health{trouble: f.ledger.Trouble(), disagreement: at.disagreement()}
+	h.same, h.different = at.others()
+	return h
+}
+
+func (h health) errors() (errs problem.List) {
+	if h.trouble != nil {
+		errs.Errorf(problem.Place{File: "ledger"}, "%v", h.trouble)
+	}
+	if h.disagreement != "" {
+		errs.Errorf(problem.Place{File: "servers"}, "%s", h.disagreement)
+	}
+	return errs
+}
+
+func (h health) others() []string {
+	return slices.Sorted(slices.Values(slices.Concat(h.same, h.different)))
+}
+
+// watchHealth logs each change of health until ctx ends.
+func (f *Fleet) watchHealth(ctx context.Context) {
+	for was, tick := (health{}), time.Tick(time.Second); ; {
+		var is health
+		if f.glance(func(at *moment) { is = f.health(at) }) == nil {
+			f.logHealth(was, is)
+			was = is
 		}
-		failing = err != nil
 		select {
 		case <-ctx.Done():
 			return
@@ -26,9 +52,18 @@ func (f *Fleet) watchLedger(ctx context.Context) {
 	}
 }
 
-func (f *Fleet) ledgerErrors() (errs problem.List) {
-	if err := f.ledger.Trouble(); err != nil {
-		errs.Errorf(problem.Place{File: "ledger"}, "%v", err)
+func (f *Fleet) logHealth(was, is health) {
+	if is.trouble != nil && was.trouble == nil {
+		f.Log.Error("installs, claims and new leases must wait; installed machines still boot", "error", is.trouble)
+	} else if is.trouble == nil && was.trouble != nil {
+		f.Log.Info("the ledger takes writes again")
 	}
-	return errs
+	if !slices.Equal(is.others(), was.others()) {
+		f.Log.Info("other servers are running", "count", len(is.others()), "servers", is.others())
+	}
+	if is.disagreement != "" && is.disagreement != was.disagreement {
+		f.Log.Error("wipes and new clusters must wait", "error", is.disagreement)
+	} else if is.disagreement == "" && was.disagreement != "" {
+		f.Log.Info("no server's site differs any more")
+	}
 }

@@ -132,6 +132,9 @@ func clip(text string) string {
 // beginInstall is the guard's verdict on a disk, and what the installer found on it.
 func (at *moment) beginInstall(m member, attempt, found, device string) *Refusal {
 	g := &m.record.Generation
+	if why := at.disagreement(); why != "" && found != "" && m.mayWipe(at.now) {
+		return refuse(NotYet, "no disk is wiped while %s", why)
+	}
 	if g.Install.Running {
 		at.failInstall(&m, g.Install.Attempt, "it never ended; the machine lost power, crashed or was reset")
 	}

@@ -181,6 +181,8 @@ func (at *moment) next(m member, c ledger.Cluster) (action Action, waits string)
 	case !founding && m.founds(c):
 		if s := at.stray(m.Cluster, nil); s != nil && !m.record.Generation.NewCluster {
 			return "", "waits, since " + wouldSplit(m, s)
+		} else if why := at.disagreement(); why != "" { // the other may name another founder
+			return "", "waits to found its cluster, since " + why
 		}
 		return Init, ""
 	case at.now.Before(c.Secrets[secretFor(m.Role)].Expires):

@@ -96,7 +96,7 @@ func (f *Fleet) lease(l Lessee, wanted netip.Addr) (netip.Addr, error) {
 // ownAddress returns the address that the ledger has set aside for a NIC, if it should
 // still have it. It needs no write, so an installed machine keeps its network without one.
 func (f *Fleet) ownAddress(l Lessee) (addr netip.Addr) {
-	_ = f.read(func(at *moment) { // the caller has an error to return already
+	_ = f.glance(func(at *moment) { // the caller has an error to return already
 		own, _ := at.tx.LeaseOf(l.NIC)
 		m := f.booting(at.view, l.NIC)
 		if m == nil || at.ByMAC(l.NIC) == nil && at.now.Add(graceTime).After(own.Expires) {

@@ -10,7 +10,7 @@ import (
 
 func (f *Fleet) census() (metrics.Census, error) {
 	c := metrics.Census{Machines: map[metrics.Standing]int{}, Problems: map[metrics.Trouble]int{}, Unknown: f.strangers.count(f.Site())}
-	err := f.read(func(at *moment) {
+	err := f.glance(func(at *moment) {
 		for _, m := range at.Machines {
 			row, _ := f.row(at, m)
 			standing := metrics.Standing{Cluster: row.Cluster, Role: string(row.Role), State: string(row.State)}
@@ -29,6 +29,8 @@ func (f *Fleet) census() (metrics.Census, error) {
 				c.Secrets = append(c.Secrets, metrics.Secret{Cluster: cluster.Name, Kind: string(kind), Age: at.now.Sub(s.Stored), Left: s.Expires.Sub(at.now)})
 			}
 		}
+		h := f.health(at)
+		c.LedgerFails, c.SameServers, c.DifferentServers = h.trouble != nil, len(h.same), len(h.different)
 		c.SiteErrors = len(at.Problems.Errors()) + len(f.Groups.Errors())
 	})
 	return c, err

@@ -11,12 +11,14 @@ import (
 type member struct {
 	*site.Machine
 	record ledger.Record
+	// stale says why the record may be out of date, and is nil if it is not.
+	stale error
 }
 
 // withRecord looks up a machine's record, which is zero if it has none.
 func (at *moment) withRecord(m *site.Machine) member {
 	r, _ := at.tx.Record(at.records[m])
-	return member{Machine: m, record: r}
+	return member{Machine: m, record: r, stale: at.tx.Stale()}
 }
 
 // member returns the machine of a record, unless it is unlisted or unfit.
@@ -35,6 +37,8 @@ func (at *moment) member(r ledger.Record) (member, *Refusal) {
 func (m member) unfit() string {
 	if m.Broken != nil {
 		return m.Broken.String()
+	} else if m.stale != nil {
+		return "the server cannot use its ledger; its log says why"
 	}
 	return m.unrecorded()
 }

@@ -63,7 +63,7 @@ func (n *Names) Reverse(addr netip.Addr) (name string, err error) {
 func (n *Names) read(read func(*moment, *nameIndex)) error {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return n.fleet.read(func(at *moment) {
+	return n.fleet.glance(func(at *moment) {
 		if n.index == nil || n.index.view != at.view {
 			n.index = indexNames(at.view, n.except, n.fleet.Log)
 		}

@@ -125,7 +125,14 @@ func copyState(from, to string) error {
 	if err != nil {
 		return err
 	}
-	return errors.Join(l.Copy(func(int64) (io.Writer, error) { return file, nil }), file.Close())
+	if err := errors.Join(l.Copy(func(int64) (io.Writer, error) { return file, nil }), file.Close()); err != nil {
+		return err
+	}
+	copied, err := ledger.Detach(file.Name())
+	if err != nil {
+		return err
+	}
+	return copied.Close()
 }
 
 // FirstToBoot returns the machine with the most to rehearse: the first that would boot

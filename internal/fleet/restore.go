@@ -3,6 +3,7 @@ package fleet
 import (
 	"archive/tar"
 	"compress/gzip"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +16,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/durable"
+	"github.com/rackwake/rackwake/internal/journal"
 	"github.com/rackwake/rackwake/internal/keyring"
 	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/site"
@@ -24,51 +26,99 @@ import (
 // With the keys last, a server refuses to start on a restore that was cut short.
 var stateFiles = []string{ledgerFile, site.ArchiveDir, keysFile}
 
+// etcdLedgerFile is where a restore keeps the ledger that etcd had.
+const etcdLedgerFile = "etcd-ledger.db"
+
+// A Restoration puts a backup in a state directory that no server has open.
+type Restoration struct {
+	State string
+	// Etcd, unless it is nil, is where the ledger is to go.
+	Etcd *journal.Config
+	Now  time.Time
+	// Agree is asked, once the backup is checked, if there is state already.
+	Agree func() error
+}
+
 // Restored is the outcome of a restore.
 type Restored struct {
 	Records int
 	// Replaced is the folder that holds the state that was there, if there was any.
 	Replaced string
+	// Unsaved says why that lacks the ledger that etcd had.
+	Unsaved error
 }
 
-// Restore puts a backup in a state directory that no server has open. If there is
-// state already, it is moved aside once the backup is checked and agree returns nil.
+// Restore is a Restoration without etcd.
 func Restore(state string, backup io.Reader, now time.Time, agree func() error) (Restored, error) {
-	var restored Restored
-	if err := prepareState(state); err != nil {
-		return restored, err
+	return Restoration{State: state, Now: now, Agree: agree}.From(context.Background(), backup)
+}
+
+// From carries it out.
+func (r Restoration) From(ctx context.Context, backup io.Reader) (Restored, error) {
+	if err := prepareState(r.State); err != nil {
+		return Restored{}, err
 	}
-	release, err := ledger.Reserve(filepath.Join(state, ledgerFile))
+	release, err := ledger.Reserve(filepath.Join(r.State, ledgerFile))
 	if err != nil {
-		return restored, err
+		return Restored{}, err
 	}
 	defer release()
-	fresh, err := os.MkdirTemp(state, ".restore-")
+	fresh, err := os.MkdirTemp(r.State, ".restore-")
 	if err != nil {
-		return restored, err
+		return Restored{}, err
 	}
 	defer os.RemoveAll(fresh)
 
+	var restored Restored
 	if err = unpack(backup, fresh); err == nil {
-		restored.Records, err = distrust(fresh, now)
+		restored.Records, err = distrust(fresh, r.Now)
 	}
 	if err != nil {
 		reason := strings.ReplaceAll(err.Error(), fresh+"/", "")
-		return restored, fmt.Errorf("nothing was changed, since this is not a whole backup that this release can read (%s)", reason)
+		return Restored{}, fmt.Errorf("nothing was changed, since this is not a whole backup that this release can read (%s)", reason)
 	}
+	err = r.place(ctx, fresh, &restored)
+	return restored, err
+}
 
-	if slices.ContainsFunc(stateFiles, func(name string) bool { _, err := os.Lstat(filepath.Join(state, name)); return err == nil }) {
-		if err := agree(); err != nil {
-			return restored, err
+// place puts a checked backup in service, and sets aside what it replaces.
+func (r Restoration) place(ctx context.Context, fresh string, restored *Restored) (err error) {
+	var to destination
+	if r.Etcd != nil {
+		j, err := journal.Dial(*r.Etcd)
+		if err != nil {
+			return err
 		}
-		if restored.Replaced, err = os.MkdirTemp(state, "replaced-"+now.UTC().Format("20060102-150405-")); err != nil {
-			return restored, err
-		}
-		if err := move(slices.Backward(stateFiles), state, restored.Replaced); err != nil {
-			return restored, err
+		defer j.Close()
+		if to, err = vacant(ctx, j); err != nil {
+			return err
 		}
 	}
-	return restored, move(slices.All(stateFiles), fresh, state)
+	inEtcd := to.head != journal.Position{}
+	if inEtcd || slices.ContainsFunc(stateFiles, func(name string) bool { _, err := os.Lstat(filepath.Join(r.State, name)); return err == nil }) {
+		if err := r.Agree(); err != nil {
+			return err
+		}
+		if restored.Replaced, err = os.MkdirTemp(r.State, "replaced-"+r.Now.UTC().Format("20060102-150405-")); err != nil {
+			return err
+		}
+	}
+	if inEtcd { // damage to it may be the reason for the restore
+		restored.Unsaved = ledger.Download(filepath.Join(restored.Replaced, etcdLedgerFile), to.Journal, to.head.Keys)
+		if errors.Is(restored.Unsaved, journal.ErrUnreachable) {
+			return restored.Unsaved
+		}
+	}
+	if r.Etcd != nil {
+		err = to.take(ctx, fresh, r.Now)
+	}
+	if err == nil && restored.Replaced != "" {
+		err = move(slices.Backward(stateFiles), r.State, restored.Replaced)
+	}
+	if err != nil {
+		return err
+	}
+	return move(slices.All(stateFiles), fresh, r.State)
 }
 
 func move(names iter.Seq2[int, string], from, to string) error {
@@ -134,7 +184,7 @@ func distrust(dir string, now time.Time) (int, error) {
 	if _, err := keyring.Open(filepath.Join(dir, keysFile)); err != nil {
 		return 0, err
 	}
-	l, err := ledger.Open(filepath.Join(dir, ledgerFile))
+	l, err := ledger.Detach(filepath.Join(dir, ledgerFile))
 	if err != nil {
 		return 0, err
 	}
@@ -150,6 +200,7 @@ func distrust(dir string, now time.Time) (int, error) {
 			tx.PutRecord(r)
 		}
 		dropRetirees(tx, tx.AllRetirees())
+		tx.NewListing()
 		tx.AddEvent(ledger.Event{Time: now, Kind: eventRestored, Message: "from a backup; no wipe is permitted"})
 		return nil
 	})

@@ -80,16 +80,11 @@ func openKeys(path string, l *ledger.Ledger) (*keyring.Keyring, error) {
 	if !errors.Is(err, fs.ErrNotExist) {
 		return keys, err
 	}
-	used := false
-	if err := l.View(func(tx *ledger.Tx) {
-		for range tx.Records() {
-			used = true
-			break
-		}
-	}); err != nil {
+	blank := false
+	if err := l.View(func(tx *ledger.Tx) { blank = tx.Blank() }); err != nil {
 		return nil, err
 	}
-	if used {
+	if !blank {
 		return nil, fmt.Errorf("%s is missing, and the ledger's tickets and secrets depend on it; %s", path, startAnew)
 	}
 	return keyring.Create(path)

@@ -68,7 +68,7 @@ func (f *Fleet) Status(s Selection) (Status, error) {
 				status.Failed = append(status.Failed, m.Name)
 			}
 		}
-		status.Errors = slices.Concat(f.ledgerErrors(), at.Problems.Errors(), f.Groups.Errors())
+		status.Errors = slices.Concat(f.health(at).errors(), at.Problems.Errors(), f.Groups.Errors())
 		return refusal
 	})
 	return status, err
@@ -111,6 +111,9 @@ func (f *Fleet) row(at *moment, machine *site.Machine) (Row, bool) {
 	waits, misplaced := at.waits(m, t, cluster), m.misplaced(cluster)
 	if waits == "" && misplaced == "" {
 		t.last = cmp.Or(t.last, at.loaded)
+		if f.journal != nil && (t.step == StepDHCP || t.step == StepLoader) {
+			t.step = "" // each DHCP exchange may have taken it to another server
+		}
 		add(ProblemStalled, m.stall(t, at.now))
 	}
 	add(ProblemDrift, cmp.Or(misplaced, m.drift()))

@@ -92,6 +92,11 @@ func parse(text []byte) (*Keyring, error) {
 	return &Keyring{ca: ca, caPEM: []byte(keys.CA), ticketKey: keys.Ticket, ticketKeyID: hex.EncodeToString(id[:8]), seal: seal}, nil
 }
 
+// ID tells these keys from others. It is no secret.
+func (k *Keyring) ID() string {
+	return k.ticketKeyID
+}
+
 // Seal encrypts a secret. It opens only under the same label, so it cannot be
 // moved to another place in the ledger.
 func (k *Keyring) Seal(label string, secret []byte) []byte {

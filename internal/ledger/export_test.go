@@ -10,3 +10,6 @@ func (l *Ledger) Commits() (n int) {
 	_ = l.db.View(func(tx *bolt.Tx) error { n = tx.ID(); return nil })
 	return n
 }
+
+// FoldEvery sets how many entries are folded into one.
+func (l *Ledger) FoldEvery(n uint64) { l.shared.foldEvery = n }

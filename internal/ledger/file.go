@@ -14,21 +14,50 @@ import (
 	bolterrors "go.etcd.io/bbolt/errors"
 
 	"github.com/rackwake/rackwake/internal/durable"
+	"github.com/rackwake/rackwake/internal/journal"
 )
 
 // Format is the version of the layout that this release writes. So far each format
 // has only added to the last, so an older ledger needs no more than the new number.
-const Format = 2
+const Format = 3
 
-// ErrDamaged is in the error for a file that is not a whole ledger.
-var ErrDamaged = errors.New("is damaged")
+var errDamaged = errors.New("is damaged")
 
 // Open opens the ledger at path, and makes it if there is none. Only one process can have
 // it open. On a read-only disk it opens all the same, and each write fails.
 func Open(path string) (*Ledger, error) {
-	l, err := open(path, false, (*Ledger).prepare)
+	return openFile(path, func(tx *Tx) error {
+		if tx.position() != (journal.Position{}) {
+			return errors.New("it is a copy of one in etcd; pass --etcd or, to leave etcd, give a backup to `rackwake restore`")
+		}
+		return nil
+	})
+}
+
+// Detach is Open for a file that may be a copy of a ledger in etcd, and then no longer is.
+func Detach(path string) (*Ledger, error) {
+	return openFile(path, func(tx *Tx) error {
+		copied.delete(tx, "position")
+		return nil
+	})
+}
+
+// openFile opens a file for writing if it can. Unless admit returns nil, it is left as it was.
+func openFile(path string, admit func(*Tx) error) (*Ledger, error) {
+	prepare := func(l *Ledger) error {
+		if l.db.IsReadOnly() {
+			l.failing.set(l.unwritable(syscall.EROFS))
+		}
+		return l.Update(func(tx *Tx) error {
+			if err := tx.upgrade(); err != nil {
+				return err
+			}
+			return admit(tx)
+		})
+	}
+	l, err := open(path, false, prepare)
 	if errors.Is(err, syscall.EROFS) && Exists(path) {
-		return open(path, true, (*Ledger).prepare)
+		return open(path, true, prepare)
 	}
 	return l, err
 }
@@ -46,7 +75,7 @@ func Exists(path string) bool {
 
 func open(path string, readOnly bool, prepare func(*Ledger) error) (l *Ledger, err error) {
 	damaged := func(cause any) error {
-		return fmt.Errorf("the ledger %s %w (%v); put a backup in its place with `rackwake restore`", path, ErrDamaged, cause)
+		return fmt.Errorf("the ledger %s %w (%v); put a backup in its place with `rackwake restore`", path, errDamaged, cause)
 	}
 	// bbolt meets a bad page with a fault in its memory map, or a panic.
 	var file *os.File
@@ -75,6 +104,7 @@ func open(path string, readOnly bool, prepare func(*Ledger) error) (l *Ledger, e
 		return nil, errors.Join(damaged(err), db.Close())
 	}
 	l = &Ledger{db: db, maxEvents: maxEvents}
+	l.keeper = alone{l}
 	if err := prepare(l); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open the ledger %s: %w", path, err), db.Close())
 	}
@@ -98,28 +128,22 @@ func Reserve(path string) (release func(), err error) {
 	return func() { file.Close() }, nil
 }
 
-// prepare brings the file to this release's format. It writes nothing if it is there.
-func (l *Ledger) prepare() error {
-	if l.db.IsReadOnly() {
-		err := l.unwritable(syscall.EROFS)
-		l.trouble.Store(&err)
+// upgrade brings the file to this release's format. It writes nothing if it is there.
+func (tx *Tx) upgrade() error {
+	found := 0
+	if meta.bucket(tx) != nil {
+		found, _ = meta.get(tx, "format")
 	}
-	return l.Update(func(tx *Tx) error {
-		found := 0
-		if meta.bucket(tx) != nil {
-			found, _ = meta.get(tx, "format")
+	if found >= Format {
+		return checkFormat(found)
+	}
+	for _, t := range append([]named{copied}, tables...) {
+		if _, err := tx.bolt.CreateBucketIfNotExists(t.name()); err != nil {
+			return tx.ledger.unwritable(err)
 		}
-		if found >= Format {
-			return checkFormat(found)
-		}
-		for _, t := range tables {
-			if _, err := tx.bolt.CreateBucketIfNotExists(t.name()); err != nil {
-				return l.unwritable(err)
-			}
-		}
-		meta.put(tx, "format", Format)
-		return nil
-	})
+	}
+	meta.put(tx, "format", Format)
+	return nil
 }
 
 func checkFormat(found int) error {

@@ -1,8 +1,9 @@
 // Package ledger owns what must outlast the server: records, claims, sealed
-// secrets, leases and events. It decides nothing.
+// secrets, leases and events, in a file or in etcd. It decides nothing.
 package ledger
 
 import (
+	"cmp"
 	"io"
 	"sync"
 	"sync/atomic"
@@ -12,32 +13,82 @@ import (
 
 // A Ledger is an open ledger. It is safe for concurrent use.
 type Ledger struct {
-	db        *bolt.DB
+	db     *bolt.DB
+	keeper keeper
+	// shared is nil unless the ledger is in etcd.
+	shared    *shared
+	queue     queue
 	maxEvents uint64
 	// decoded has the records that readers have asked for, by their ids.
 	decoded sync.Map
-	queue   queue
-	trouble atomic.Pointer[error]
+	// failing says why the last write failed.
+	failing fault
+}
+
+// A keeper makes a batch of changes final: in the file, or in etcd.
+type keeper interface {
+	keep(batch []*request) error
+}
+
+// alone is the keeper of a ledger that is only a file.
+type alone struct{ *Ledger }
+
+func (a alone) keep(batch []*request) error {
+	_, err := a.transact(batch, func(*Tx, []write) error { return nil })
+	return err
+}
+
+// A fault holds an error, or nil.
+type fault struct{ err atomic.Pointer[error] }
+
+func (f *fault) set(err error) error {
+	f.err.Store(&err)
+	return err
+}
+
+func (f *fault) get() error {
+	if err := f.err.Load(); err != nil {
+		return *err
+	}
+	return nil
 }
 
 // Close waits for open transactions and releases the file.
 func (l *Ledger) Close() error {
+	if l.shared != nil {
+		l.shared.end()
+		l.shared.background.Wait()
+	}
 	return l.db.Close()
 }
 
 // Copy writes the file, as of one moment, to where start says for its size.
 func (l *Ledger) Copy(start func(size int64) (io.Writer, error)) error {
-	return l.db.View(func(tx *bolt.Tx) error {
-		w, err := start(tx.Size())
+	return l.View(func(tx *Tx) {
+		w, err := start(tx.bolt.Size())
 		if err == nil {
-			_, err = tx.WriteTo(w)
+			_, err = tx.bolt.WriteTo(w)
 		}
-		return err
+		tx.err = err
 	})
 }
 
-// View runs read against one consistent state. What it is given must not be changed.
+// View runs read against one consistent state, which is the latest unless Stale says
+// otherwise. What it is given must not be changed.
 func (l *Ledger) View(read func(*Tx)) error {
+	var stale error
+	if l.shared != nil {
+		stale = l.Update(nothing)
+	}
+	return l.Glance(func(tx *Tx) {
+		tx.stale = stale
+		read(tx)
+	})
+}
+
+// Glance is View for a reader that can do without other servers' changes of the last
+// second. It never waits for etcd.
+func (l *Ledger) Glance(read func(*Tx)) error {
 	return l.db.View(func(inner *bolt.Tx) error {
 		tx := &Tx{ledger: l, bolt: inner, viewing: true}
 		read(tx)
@@ -45,36 +96,47 @@ func (l *Ledger) View(read func(*Tx)) error {
 	})
 }
 
-// Update runs change alone. When it returns nil, what change wrote is on disk. What a
-// change that fails wrote is dropped. It may be run more than once, and on another
-// goroutine; only its last run counts.
+// Update runs change alone, on the latest state. When it returns nil, what change wrote is
+// durable. What a change that fails wrote is dropped. It may be run more than once, and on
+// another goroutine; only its last run counts.
 func (l *Ledger) Update(change func(*Tx) error) error {
-	return l.queue.submit(change, l.commit)
-}
-
-// Trouble returns why the last write failed, or nil if it did not.
-func (l *Ledger) Trouble() error {
-	if err := l.trouble.Load(); err != nil {
-		return *err
-	}
-	return nil
-}
-
-// commit runs a batch in one transaction of the file.
-func (l *Ledger) commit(batch []*request) error {
-	inner, err := l.db.Begin(!l.db.IsReadOnly())
-	if err != nil {
+	if err := l.lost(); err != nil {
 		return err
 	}
+	return l.queue.submit(change, l.keeper.keep)
+}
+
+func (l *Ledger) lost() error {
+	if l.shared == nil {
+		return nil
+	}
+	return l.shared.lost.get()
+}
+
+// Trouble returns why the ledger takes no writes, or nil if it took the last.
+func (l *Ledger) Trouble() error {
+	return cmp.Or(l.lost(), l.failing.get())
+}
+
+// transact runs a batch in one transaction of the file. If it wrote, that is committed
+// once approve has returned nil.
+func (l *Ledger) transact(batch []*request, approve func(*Tx, []write) error) (wrote bool, err error) {
+	inner, err := l.db.Begin(!l.db.IsReadOnly())
+	if err != nil {
+		return false, err
+	}
 	defer inner.Rollback() //nolint:errcheck // it only fails after a commit
-	if len(l.run(inner, batch)) == 0 {
-		return nil // a machine that polls costs no sync
+	writes := l.run(inner, batch)
+	if len(writes) == 0 {
+		return false, nil // a machine that polls costs no sync
+	}
+	if err := approve(&Tx{ledger: l, bolt: inner}, writes); err != nil {
+		return true, err
 	}
 	if err = inner.Commit(); err != nil {
 		err = l.unwritable(err)
 	}
-	l.trouble.Store(&err)
-	return err
+	return true, l.failing.set(err)
 }
 
 // run runs each change of a batch in turn, and returns the writes that stand.

@@ -6,6 +6,8 @@ import (
 	"iter"
 
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/rackwake/rackwake/internal/journal"
 )
 
 // A table is a bucket of JSON values.
@@ -21,9 +23,17 @@ const (
 	nodes    table[RecordID] = "nodes"    // by cluster and domain
 	retired  table[Seat]     = "retired"  // by cluster and domain
 	events   table[Event]    = "events"   // by sequence number
+	servers  table[Server]   = "servers"  // by name
+	listing  table[Listing]  = "listing"
+
+	// copied is the file's own, and is not in the journal.
+	copied table[journal.Position] = "copied"
 )
 
-var tables = []interface{ name() []byte }{meta, records, owners, clusters, leases, lessees, nodes, retired, events}
+type named interface{ name() []byte }
+
+// tables are those that make up a ledger.
+var tables = []named{meta, records, owners, clusters, leases, lessees, nodes, retired, events, servers, listing}
 
 func (t table[T]) name() []byte {
 	return []byte(t)

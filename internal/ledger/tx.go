@@ -17,8 +17,21 @@ type Tx struct {
 	ledger  *Ledger
 	bolt    *bolt.Tx
 	viewing bool
+	stale   error
 	writes  []write
 	err     error
+}
+
+// Stale says why a view may lack other servers' changes. It is nil if it has them all.
+func (tx *Tx) Stale() error {
+	return tx.stale
+}
+
+// Blank reports whether the ledger holds no record and no event.
+func (tx *Tx) Blank() bool {
+	record, _ := records.bucket(tx).Cursor().First()
+	event, _ := events.bucket(tx).Cursor().First()
+	return record == nil && event == nil
 }
 
 // A write puts a row or, without a value, deletes it.

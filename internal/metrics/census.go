@@ -13,6 +13,9 @@ type Census struct {
 	Secrets  []Secret
 	// Unknown counts the unlisted machines, and SiteErrors the errors in the site's files.
 	Unknown, SiteErrors int
+	LedgerFails         bool
+	// The other servers that are running have the same site, or a different one.
+	SameServers, DifferentServers int
 }
 
 // A Standing is a state of one role in one cluster.
@@ -34,12 +37,14 @@ var (
 	secretLeft = prometheus.NewDesc("rackwake_secret_remaining_seconds", "The time until a secret expires.", []string{"cluster", "kind"}, nil)
 	unknown    = prometheus.NewDesc("rackwake_unknown_machines", "Unlisted machines that have tried to netboot.", nil, nil)
 	siteErrors = prometheus.NewDesc("rackwake_site_errors", "Errors in the site's files as they are now.", nil, nil)
+	ledgerUp   = prometheus.NewDesc("rackwake_ledger_up", "Whether the ledger takes writes.", nil, nil)
+	others     = prometheus.NewDesc("rackwake_other_servers", "Other running servers of the same ledger.", []string{"site"}, nil)
 )
 
 type censusCollector func() (Census, error)
 
 func (censusCollector) Describe(out chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{machines, problems, secretAge, secretLeft, unknown, siteErrors} {
+	for _, desc := range []*prometheus.Desc{machines, problems, secretAge, secretLeft, unknown, siteErrors, ledgerUp, others} {
 		out <- desc
 	}
 }
@@ -65,4 +70,7 @@ func (take censusCollector) Collect(out chan<- prometheus.Metric) {
 	}
 	gauge(unknown, float64(c.Unknown))
 	gauge(siteErrors, float64(c.SiteErrors))
+	gauge(ledgerUp, map[bool]float64{false: 1, true: 0}[c.LedgerFails])
+	gauge(others, float64(c.SameServers), "same")
+	gauge(others, float64(c.DifferentServers), "different")
 }

@@ -5,11 +5,14 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/journal"
 	"github.com/rackwake/rackwake/internal/render"
 	"github.com/rackwake/rackwake/internal/site"
 )
@@ -22,7 +25,7 @@ type Rig struct {
 	*fleet.Fleet
 	Logged  Buffer
 	t       testing.TB
-	elapsed atomic.Int64
+	elapsed *atomic.Int64
 }
 
 // NewRig serves a new site.
@@ -31,16 +34,38 @@ func NewRig(t testing.TB, files Files) *Rig {
 	return OpenRig(t, Site(t, files))
 }
 
-// OpenRig serves a site that is on disk.
+// OpenRig serves a site that is on disk. State that is there already stays in its file.
 func OpenRig(t testing.TB, dirs site.Dirs) *Rig {
 	t.Helper()
-	r := &Rig{t: t}
+	if _, err := os.Stat(filepath.Join(dirs.State, "keys.json")); err == nil {
+		return OpenRigOn(t, dirs, nil)
+	}
+	return OpenRigOn(t, dirs, ledgerFor(t))
+}
+
+// OpenRigOn is OpenRig with the ledger in etcd, unless that is nil.
+func OpenRigOn(t testing.TB, dirs site.Dirs, etcd *journal.Config) *Rig {
+	t.Helper()
+	return openRig(t, new(atomic.Int64), fleet.Config{Dirs: dirs, BootURL: BootURL, JoinURL: "https://10.77.0.1:8443", Etcd: etcd, Name: "first"})
+}
+
+// Second returns another server with the ledger, the keys and the clock of one on etcd.
+func (r *Rig) Second(files Files) *Rig {
+	r.t.Helper()
+	keys, err := os.ReadFile(filepath.Join(r.Dirs.State, "keys.json"))
+	OK(r.t, err)
+	dirs := Site(r.t, files)
+	Write(r.t, dirs, Files{"state/keys.json": string(keys)})
+	return openRig(r.t, r.elapsed, fleet.Config{Dirs: dirs, BootURL: "http://10.77.0.2:8080", JoinURL: "https://10.77.0.2:8443", Etcd: r.Etcd, Name: "second"})
+}
+
+func openRig(t testing.TB, elapsed *atomic.Int64, c fleet.Config) *Rig {
+	t.Helper()
+	r := &Rig{t: t, elapsed: elapsed}
 	start := time.Date(2026, 8, 1, 12, 0, 0, 0, time.UTC)
-	r.open(fleet.Config{
-		Dirs: dirs, BootURL: BootURL, JoinURL: "https://10.77.0.1:8443",
-		Now: func() time.Time { return start.Add(time.Duration(r.elapsed.Load())) },
-		Log: slog.New(slog.NewTextHandler(&r.Logged, &slog.HandlerOptions{Level: slog.LevelDebug})),
-	})
+	c.Now = func() time.Time { return start.Add(time.Duration(elapsed.Load())) }
+	c.Log = slog.New(slog.NewTextHandler(&r.Logged, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	r.open(c)
 	t.Cleanup(func() { OK(t, r.Close()) })
 	return r
 }
@@ -145,7 +170,7 @@ func (r *Rig) BackedUp() []byte {
 func (r *Rig) Restore(backup []byte) {
 	r.t.Helper()
 	OK(r.t, r.Close())
-	_, err := fleet.Restore(r.Dirs.State, bytes.NewReader(backup), r.Now(), func() error { return nil })
+	_, err := fleet.Restoration{State: r.Dirs.State, Etcd: r.Etcd, Now: r.Now(), Agree: func() error { return nil }}.From(r.t.Context(), bytes.NewReader(backup))
 	OK(r.t, err)
 	r.open(r.Config)
 }

@@ -1,0 +1,236 @@
+package fleet_test
+
+import (
+	"bytes"
+	"fmt"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/groups"
+	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/render"
+	"github.com/rackwake/rackwake/internal/site"
+	. "github.com/rackwake/rackwake/internal/testkit"
+)
+
+func twoServers(t *testing.T, files Files) (e *Etcd, first, second *Rig) {
+	t.Helper()
+	t.Parallel()
+	e = StartEtcd(t)
+	first = OpenRigOn(t, Site(t, files), e.NewJournal())
+	second = first.Second(files)
+	Until(t, time.Minute, "the first to see the second", func() bool { return strings.Contains(first.Scrape(), `rackwake_other_servers{site="same"} 1`) })
+	return e, first, second
+}
+
+func siteErrors(t *testing.T, r *Rig) string {
+	t.Helper()
+	OK(t, r.Refresh())
+	status, err := r.Status(fleet.Selection{})
+	OK(t, err)
+	return fmt.Sprint(status.Errors)
+}
+
+func bootScript(t *testing.T, r *Rig, name string) string {
+	t.Helper()
+	text, err := r.Answer(fleet.Request{Kind: groups.IPXE, Query: groups.ParseQuery("mac=" + r.Site().ByName(name).MACs[0].Hyphens())})
+	OK(t, err)
+	return string(text)
+}
+
+func TestTwoServersActAsOne(t *testing.T) {
+	_, first, second := twoServers(t, Files{"groups/lab.yaml": Lab})
+	Equal(t, "the first's URLs", first.File("node1", string(render.URLPath)), "https://10.77.0.1:8443\nhttps://10.77.0.2:8443\n")
+	Equal(t, "the second's URLs", second.File("node1", string(render.URLPath)), "https://10.77.0.2:8443\nhttps://10.77.0.1:8443\n")
+
+	owner, rival := key(1), key(9)
+	owner.Ticket, rival.Ticket = first.Ticket("node1"), second.Ticket("node1")
+	_, err := second.Join(owner)
+	OK(t, err)
+	_, err = first.Join(rival)
+	Equal(t, "a rival on the other server", fleet.GroundOf(err), fleet.Conflict)
+
+	// Each of these is first decided on a copy that is behind, and so is decided twice.
+	node1, behind := fleet.Selection{Names: []string{"node1"}}, func() { first.Rearm(false, "node3") }
+	behind()
+	approvals, err := second.Approve(node1, "")
+	OK(t, err)
+	Equal(t, "approvals", len(approvals), 1)
+	behind()
+	cancelled, err := second.Cancel(fleet.Selection{Names: []string{"node3"}})
+	OK(t, err)
+	Equal(t, "cancelled", len(cancelled), 1)
+	behind()
+	forgotten, err := second.Forget(node1)
+	OK(t, err)
+	Equal(t, "forgotten", len(forgotten), 1)
+	Equal(t, "on the other server", first.Row("node1").State, ledger.Armed)
+
+	OK(t, second.Close())
+	Contains(t, first.File("node2", string(render.URLPath)), "10.77.0.2")
+	Until(t, time.Minute, "the second to be gone", func() bool { return strings.Contains(first.Scrape(), `rackwake_other_servers{site="same"} 0`) })
+	first.Pass(31 * 24 * time.Hour)
+	OK(t, first.Refresh())
+	Equal(t, "a month later", first.File("node2", string(render.URLPath)), "https://10.77.0.1:8443\n")
+}
+
+func TestServersWhoseSitesDifferSaySo(t *testing.T) {
+	files := Files{"groups/lab.yaml": Lab + "worker_snippets: [role.bu]\n", "groups/role.bu": Motd("a")}
+	_, first, second := twoServers(t, files)
+	for name, text := range (Files{
+		"groups/lab.yaml": files["groups/lab.yaml"] + "approve: all\n", "groups/role.bu": Motd("b"), "network.yaml": oneAddress,
+		"profiles/p.json": `{"id": "p"}`, "ignition/sub/p.bu": Butane,
+	}) {
+		first.Edit(Files{name: text})
+		for _, r := range []*Rig{first, second} {
+			Contains(t, name+siteErrors(t, r), "servers: the site of "+r.Name+" differs from that of")
+		}
+		second.Edit(Files{name: text})
+		Equal(t, name, siteErrors(t, first)+siteErrors(t, second), "[][]")
+	}
+	first.Edit(Files{"README.md": "not read", "groups/.lab.yaml.swp": "x", "ignition/.p.bu.swp": "x"})
+	Equal(t, "files that are not served", siteErrors(t, second), "[]")
+}
+
+func TestAnOutdatedSiteWipesAndFoundsNothing(t *testing.T) {
+	old := OnDisks(Lab)
+	_, first, second := twoServers(t, Files{"groups/lab.yaml": old})
+	config, err := second.Installer(second.Row("node2").MAC, fleet.Peer{})
+	OK(t, err)
+	ticket, _ := render.FileIn(config, string(render.TicketPath))
+
+	// node2 is now another machine, and the second server has not heard.
+	edit := Files{"groups/lab.yaml": strings.Replace(old, "00:00:00:02", "00:00:00:22", 1)}
+	first.Edit(edit)
+	err = second.Report(fleet.Caller{Ticket: string(ticket)}, fleet.Report{State: fleet.OutcomeInstalling})
+	Equal(t, "the old machine's report", fleet.GroundOf(err), fleet.NotYet)
+	first.Rearm(false, "node2", "node3")
+	OK(t, second.Refresh())
+	Contains(t, bootScript(t, second, "node2"), "the ledger does not have node2")
+	Equal(t, "its problem", second.Row("node2").Problem, fleet.ProblemLedger)
+	Contains(t, fmt.Sprint(beginInstall(first, "node3", "a system")), "no disk is wiped while the site of first differs")
+	founder := key(1)
+	founder.Ticket = first.Ticket("node1")
+	_, err = first.Join(founder)
+	Contains(t, fmt.Sprint(err), "waits to found its cluster")
+
+	second.Edit(edit)
+	OK(t, beginInstall(second, "node2", "a system"))
+	delivery, err := second.Join(founder)
+	OK(t, err)
+	Equal(t, "the founder's action", delivery.Action, fleet.Init)
+}
+
+func TestTheSiteThatIsLeftCounts(t *testing.T) {
+	_, first, second := twoServers(t, Files{"groups/lab.yaml": Lab})
+	second.Edit(Files{"groups/lab.yaml": strings.ReplaceAll(Lab, "node2", "other")})
+	Contains(t, siteErrors(t, first), "differs")
+	Equal(t, "while both run", first.Row("node2").Problem, fleet.ProblemLedger)
+	OK(t, second.Close())
+	Until(t, time.Minute, "the first to record its own", func() bool { OK(t, first.Refresh()); return first.Row("node2").Problem == "" })
+}
+
+func TestWithoutEtcdOnlyInstalledMachinesBoot(t *testing.T) {
+	e, r, second := twoServers(t, Files{"groups/lab.yaml": OnDisks(Lab), "network.yaml": oneAddress})
+	OK(t, lease(second, "node1"))
+	claim(t, r, 1)
+	waiting := key(2)
+	waiting.Ticket = r.Ticket("node2")
+
+	e.Kill()
+	r.Restart()
+	_, err := r.Join(waiting)
+	Contains(t, fmt.Sprint(err), "cannot reach a quorum of etcd")
+	Contains(t, siteErrors(t, r), "ledger: cannot reach a quorum of etcd")
+	Contains(t, r.Scrape(), "rackwake_ledger_up 0")
+	Contains(t, bootScript(t, r, "node1"), "disk")
+	Contains(t, bootScript(t, r, "node2"), "cannot use its ledger")
+	OK(t, lease(r, "node1"))
+	Equal(t, "the lease's length", r.LeaseLength(), 10*time.Minute)
+	other := fleet.Lessee{NIC: r.Row("node2").MAC, Subnet: site.Subnet{CIDR: netip.MustParsePrefix("10.77.0.0/24")}}
+	Contains(t, fmt.Sprint(r.Confirm(other, r.Row("node1").IP)), "cannot reach")
+
+	e.Start()
+	Until(t, time.Minute, "recovery", func() bool { return siteErrors(t, r) == "[]" })
+	Equal(t, "the refused claim left nothing", r.Row("node2").State, ledger.Armed)
+	Contains(t, bootScript(t, r, "node2"), "kernel")
+}
+
+func TestAWrongStateDirectoryIsRefused(t *testing.T) {
+	e, first, second := twoServers(t, Files{"groups/lab.yaml": Lab})
+	lone := OpenRigOn(t, Site(t, Files{"groups/lab.yaml": Lab}), nil)
+	OK(t, lone.Close())
+	OK(t, second.Close())
+	refused := func(c fleet.Config, want string) {
+		t.Helper()
+		_, err := fleet.Open(c)
+		Contains(t, fmt.Sprint(err), want)
+	}
+	c := second.Config
+	c.Etcd = nil
+	refused(c, "it is a copy of one in etcd; pass --etcd")
+	c = lone.Config
+	c.Etcd = e.NewJournal()
+	refused(c, "give that to `rackwake restore --etcd`")
+
+	c = first.Config
+	c.Dirs = Site(t, nil)
+	refused(c, "copy keys.json from one of its servers")
+	Write(t, c.Dirs, Files{"state/keys.json": read(t, lone.Dirs.State, "keys.json")})
+	refused(c, "is for other keys")
+	Write(t, c.Dirs, Files{"state/keys.json": read(t, first.Dirs.State, "keys.json")})
+	c.Etcd = e.NewJournal()
+	refused(c, "there is no ledger at")
+	c.Etcd = nil
+	refused(c, "is missing or empty")
+}
+
+func TestRestoreMovesALedgerIntoEtcdAndOut(t *testing.T) {
+	t.Parallel()
+	etcd := StartEtcd(t).NewJournal()
+	all := func(r *Rig) string {
+		status, err := r.Status(fleet.Selection{})
+		OK(t, err)
+		events, err := r.Events(fleet.Selection{Names: []string{"node1", "node2", "node3", "node4"}}, time.Time{})
+		OK(t, err)
+		config, err := r.Kubeconfig("")
+		OK(t, err)
+		return fmt.Sprint(status, events, config)
+	}
+	restore := func(to fleet.Restoration, backup []byte) (fleet.Restored, error) {
+		to.Now, to.Agree = time.Date(2026, 8, 1, 12, 0, 0, 0, time.UTC), agree
+		return to.From(t.Context(), bytes.NewReader(backup))
+	}
+	backup, inFile, inEtcd := []byte(read(t, fixture(2))), Site(t, fixtureSite), Site(t, fixtureSite)
+	_, err := restore(fleet.Restoration{State: inFile.State}, backup)
+	OK(t, err)
+	want := all(OpenRigOn(t, inFile, nil))
+	Contains(t, want, "the-failure", "10.77.0.50", "the-kubeconfig")
+	_, err = restore(fleet.Restoration{State: inEtcd.State, Etcd: etcd}, backup)
+	OK(t, err)
+	OK(t, os.Remove(filepath.Join(inEtcd.State, "ledger.db"))) // so that all comes from etcd
+	first := OpenRigOn(t, inEtcd, etcd)
+	second := first.Second(fixtureSite)
+	Equal(t, "in etcd", all(second), want)
+
+	out := Site(t, fixtureSite)
+	_, err = restore(fleet.Restoration{State: out.State}, second.BackedUp())
+	OK(t, err)
+	Equal(t, "out again", all(OpenRigOn(t, out, nil)), want)
+
+	second.Drop("node1")
+	OK(t, first.Close())
+	_, err = restore(fleet.Restoration{State: inEtcd.State, Etcd: etcd}, backup)
+	Contains(t, fmt.Sprint(err), "is in use by second")
+	OK(t, second.Close())
+	restored, err := restore(fleet.Restoration{State: inEtcd.State, Etcd: etcd}, backup)
+	OK(t, err)
+	Contains(t, read(t, restored.Replaced, "etcd-ledger.db"), `"forgotten"`)
+	second.Restart()
+	Equal(t, "on a server with a later copy", all(second), want)
+}

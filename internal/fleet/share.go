@@ -1,0 +1,80 @@
+package fleet
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/rackwake/rackwake/internal/journal"
+	"github.com/rackwake/rackwake/internal/keyring"
+	"github.com/rackwake/rackwake/internal/ledger"
+)
+
+// openShared opens the keys, and the ledger in etcd. The first server of a site makes both.
+func (f *Fleet) openShared() (err error) {
+	if f.journal, err = journal.Dial(*f.Etcd); err != nil {
+		return err
+	}
+	f.Keys, err = keyring.Open(filepath.Join(f.Dirs.State, keysFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		f.Keys, err = foundShared(context.Background(), f.Dirs.State, f.journal)
+	}
+	if err == nil {
+		f.ledger, err = ledger.Share(filepath.Join(f.Dirs.State, ledgerFile), f.journal, f.Keys.ID(), f.Name)
+	}
+	if err != nil {
+		f.journal.Close()
+	}
+	return err
+}
+
+func foundShared(ctx context.Context, state string, j *journal.Journal) (*keyring.Keyring, error) {
+	taken := fmt.Errorf("the ledger at %s has keys of its own; copy %s from one of its servers into %s, or give this site its own --etcd-prefix", j, keysFile, state)
+	if head, err := j.Head(ctx); err != nil {
+		return nil, err
+	} else if head != (journal.Position{}) {
+		return nil, taken
+	}
+	l, keys, err := openState(state)
+	if err != nil {
+		return nil, err
+	}
+	if err = l.Upload(ctx, j, journal.Position{}, keys.ID(), time.Time{}); errors.Is(err, journal.ErrBehind) {
+		err = taken // another new server was quicker
+	}
+	return keys, errors.Join(err, l.Close())
+}
+
+// A destination is a journal that a backup is to go to, with where it ends now.
+type destination struct {
+	*journal.Journal
+	head journal.Position
+}
+
+// vacant returns a journal that no server uses.
+func vacant(ctx context.Context, j *journal.Journal) (destination, error) {
+	running, err := j.Present(ctx)
+	if err != nil {
+		return destination{}, err
+	} else if running != nil {
+		return destination{}, fmt.Errorf("the ledger at %s is in use by %s; stop every server first, and allow %s for one that was killed", j, strings.Join(running, " and "), journal.PresenceTime)
+	}
+	head, err := j.Head(ctx)
+	return destination{j, head}, err
+}
+
+// take uploads the ledger in a state directory.
+func (d destination) take(ctx context.Context, dir string, now time.Time) error {
+	l, keys, err := openState(dir)
+	if err != nil {
+		return err
+	}
+	if err = l.Upload(ctx, d.Journal, d.head, keys.ID(), now); errors.Is(err, journal.ErrBehind) {
+		err = fmt.Errorf("nothing was changed, since %w meanwhile; stop every server first", err)
+	}
+	return errors.Join(err, l.Close())
+}

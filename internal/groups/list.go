@@ -1,0 +1,27 @@
+package groups
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/rackwake/rackwake/internal/site"
+)
+
+// Files returns the paths in the site of the groups, profiles and templates.
+func (s *Store) Files() (files []string) {
+	for dir, onlyJSON := range map[string]bool{groupsDir: true, "profiles": true, "ignition": false, "generic": false, "cloud": false} {
+		// What cannot be listed is reported when it is asked for.
+		_ = fs.WalkDir(os.DirFS(s.dirs.Data), dir, func(file string, e fs.DirEntry, err error) error {
+			switch {
+			case err != nil, file == dir:
+			case e.IsDir() && (onlyJSON || site.Ignored(e.Name())):
+				return fs.SkipDir
+			case !site.Ignored(e.Name()) && (!onlyJSON || filepath.Ext(file) == ".json"):
+				files = append(files, file)
+			}
+			return nil
+		})
+	}
+	return files
+}

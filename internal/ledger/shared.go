@@ -1,0 +1,151 @@
+package ledger
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	bolt "go.etcd.io/bbolt"
+
+	"github.com/rackwake/rackwake/internal/journal"
+)
+
+const (
+	// foldEvery is how many entries the journal gathers before they are folded into one.
+	foldEvery = 4096
+	// raceTime is how long a change may go on losing to other servers' writes.
+	raceTime = 10 * time.Second
+)
+
+// shared is the keeper of a ledger in etcd. The file is then a copy: a batch is decided
+// on it, and counts only if the journal takes it as the very next entry.
+type shared struct {
+	*Ledger
+	journal      *journal.Journal
+	keys, server string
+	foldEvery    uint64
+
+	// lost says why the copy cannot follow the journal. Until it can, nothing waits for etcd.
+	lost    fault
+	present atomic.Pointer[[]string]
+	// due says that it falls to this server to fold.
+	due atomic.Bool
+
+	life       context.Context //nolint:containedctx // requests end with the ledger, not with the caller that leads a batch
+	end        context.CancelFunc
+	background sync.WaitGroup
+}
+
+// keep runs a batch until it has been decided on the latest state.
+func (s *shared) keep(batch []*request) error {
+	for current, start := false, time.Now(); time.Since(start) < raceTime; current = true {
+		wrote, err := s.try(batch)
+		switch {
+		case errors.Is(err, journal.ErrUnreachable):
+			return s.lost.set(err)
+		case errors.Is(err, journal.ErrBehind):
+		case wrote, current, err != nil:
+			return err
+		}
+		// Even a batch that only read has to know that it read the latest.
+		if moved, err := s.catchUp(); s.lost.set(err) != nil || !moved && !wrote {
+			return err
+		}
+	}
+	return fmt.Errorf("for %s, other servers always wrote to the ledger first; try again", raceTime)
+}
+
+func (s *shared) try(batch []*request) (wrote bool, err error) {
+	return s.transact(batch, func(tx *Tx, writes []write) error {
+		data, err := packWrites(slices.Values(writes))
+		if err != nil {
+			return err
+		}
+		at, err := s.journal.Append(s.life, tx.position(), data)
+		if errors.Is(err, journal.ErrBehind) || errors.Is(err, journal.ErrUnreachable) {
+			return err
+		} else if err != nil {
+			return s.failing.set(err)
+		}
+		if at.Seq%s.foldEvery == 0 {
+			s.due.Store(true)
+		}
+		tx.setPosition(at)
+		return tx.err
+	})
+}
+
+// catchUp brings the copy to where the journal was when it was called, or further.
+func (s *shared) catchUp() (moved bool, err error) {
+	for all := false; !all; {
+		var from journal.Position
+		var entries []journal.Entry
+		if err = s.Glance(func(tx *Tx) { from = tx.position() }); err == nil {
+			entries, all, err = s.journal.After(s.life, from, s.keys)
+		}
+		if err != nil || entries == nil {
+			return moved, err
+		}
+		var bad error
+		moved, err = true, s.db.Update(func(inner *bolt.Tx) error {
+			for _, e := range entries {
+				if bad = (&Tx{ledger: s.Ledger, bolt: inner}).replay(e); bad != nil {
+					break
+				}
+			}
+			return bad
+		})
+		if bad != nil {
+			return false, fmt.Errorf("cannot read the ledger at %s: %w", s.journal, bad)
+		} else if err != nil {
+			return false, s.unwritable(err)
+		}
+	}
+	return moved, nil
+}
+
+// attend is what a server does for the journal each second.
+func (s *shared) attend() error {
+	if err := s.queue.submit(nothing, s.keep); err != nil {
+		return err
+	}
+	// What fails from here on is tried again soon, and keeps no change from being safe.
+	_ = s.journal.Announce(s.life, s.server)
+	if names, err := s.journal.Present(s.life); err == nil {
+		s.present.Store(&names)
+	}
+	return nil
+}
+
+// fold keeps the journal from growing without end.
+func (s *shared) fold() {
+	if !s.due.Swap(false) {
+		return
+	}
+	at, whole, err := s.snapshot()
+	if err == nil {
+		err = s.journal.Fold(s.life, at, whole)
+	}
+	if err != nil {
+		s.failing.set(fmt.Errorf("cannot shorten the ledger in etcd: %w", err))
+	}
+}
+
+// eachSecond runs do until the ledger is closed.
+func (s *shared) eachSecond(do func()) {
+	s.background.Go(func() {
+		for tick := time.Tick(time.Second); ; do() {
+			select {
+			case <-s.life.Done():
+				return
+			case <-tick:
+			}
+		}
+	})
+}
+
+func nothing(*Tx) error { return nil }

@@ -1,0 +1,171 @@
+package ledger_test
+
+import (
+	"crypto/rand"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	clientv3 "go.etcd.io/etcd/client/v3"
+
+	"github.com/rackwake/rackwake/internal/journal"
+	"github.com/rackwake/rackwake/internal/ledger"
+	. "github.com/rackwake/rackwake/internal/testkit"
+)
+
+func dial(t *testing.T, c *journal.Config) *journal.Journal {
+	t.Helper()
+	j, err := journal.Dial(*c)
+	OK(t, err)
+	t.Cleanup(j.Close)
+	return j
+}
+
+// found makes an empty ledger in etcd.
+func found(t *testing.T, e *Etcd) *journal.Config {
+	t.Helper()
+	c := e.NewJournal()
+	OK(t, open(t, filepath.Join(t.TempDir(), "first")).Upload(t.Context(), dial(t, c), journal.Position{}, "keys", time.Time{}))
+	return c
+}
+
+func share(t *testing.T, c *journal.Config, path string) *ledger.Ledger {
+	t.Helper()
+	l, err := ledger.Share(path, dial(t, c), "keys", path)
+	OK(t, err)
+	t.Cleanup(func() { OK(t, l.Close()) })
+	return l
+}
+
+func TestBusyServersLoseNoChange(t *testing.T) {
+	t.Parallel()
+	c, dir := found(t, StartEtcd(t)), t.TempDir()
+	servers := []*ledger.Ledger{share(t, c, dir+"/a"), share(t, c, dir+"/b"), share(t, c, dir+"/c")}
+	var all sync.WaitGroup
+	for i := range 30 {
+		all.Go(func() {
+			for range 20 {
+				if err := servers[i%3].Update(func(tx *ledger.Tx) error {
+					cluster := tx.Cluster("counter")
+					cluster.Founding++
+					tx.PutCluster("counter", cluster)
+					return add(fmt.Sprint(cluster.Founding))(tx)
+				}); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	all.Wait()
+	var want []string
+	for i := range 600 {
+		want = append(want, fmt.Sprint(i+1))
+	}
+	for _, l := range servers {
+		Equal(t, "each counted once, in order", slices.Equal(messages(t, l), want), true)
+	}
+}
+
+func TestALargeChangeGetsPastABusyServer(t *testing.T) {
+	t.Parallel()
+	c, dir := found(t, StartEtcd(t)), t.TempDir()
+	busy, other := share(t, c, dir+"/a"), share(t, c, dir+"/b")
+	var storm sync.WaitGroup
+	done := make(chan struct{})
+	for range 4 {
+		storm.Go(func() {
+			for {
+				select {
+				case <-done:
+					return
+				default:
+				}
+				if err := busy.Update(add("storm")); err != nil {
+					t.Error(err)
+				}
+			}
+		})
+	}
+	// Past etcd's limits of 128 writes and 1.5 MiB, even when packed.
+	names := make([]string, 3000)
+	for i := range names {
+		for range 40 {
+			names[i] += rand.Text()
+		}
+	}
+	err := other.Update(func(tx *ledger.Tx) error {
+		for i, name := range names {
+			tx.PutRecord(ledger.Record{ID: ledger.RecordID(fmt.Sprintf("%04d", i)), Name: name})
+		}
+		return nil
+	})
+	close(done)
+	storm.Wait()
+	OK(t, err)
+	OK(t, busy.View(func(tx *ledger.Tx) { Equal(t, "records", len(slices.Collect(tx.Records())), len(names)) }))
+}
+
+func TestFoldingKeepsAllAndBoundsEtcd(t *testing.T) {
+	t.Parallel()
+	c, dir := found(t, StartEtcd(t)), t.TempDir()
+	writer, away := share(t, c, dir+"/a"), share(t, c, dir+"/b")
+	OK(t, writer.Update(func(tx *ledger.Tx) error { tx.PutRecord(ledger.Record{ID: "dropped"}); return nil }))
+	OK(t, away.Update(add("0")))
+	OK(t, away.Close())
+	OK(t, writer.Update(func(tx *ledger.Tx) error { tx.DeleteRecord(ledger.Record{ID: "dropped"}); return nil }))
+	for i := range 300 { // more than a page
+		OK(t, writer.Update(add(fmt.Sprint(i+1))))
+	}
+	Equal(t, "a new server's events", len(messages(t, share(t, c, dir+"/c"))), 301)
+
+	writer.FoldEvery(1)
+	OK(t, writer.Update(add("last")))
+	client, err := clientv3.NewFromURLs(c.URLs)
+	OK(t, err)
+	defer client.Close()
+	Until(t, time.Minute, "one entry", func() bool {
+		reply, err := client.Get(t.Context(), c.Prefix+"/entries/", clientv3.WithPrefix(), clientv3.WithCountOnly())
+		return err == nil && reply.Count == 1
+	})
+	for _, l := range []*ledger.Ledger{share(t, c, dir+"/b"), share(t, c, dir+"/d")} {
+		Equal(t, "the same events", slices.Equal(messages(t, l), messages(t, writer)), true)
+		OK(t, l.View(func(tx *ledger.Tx) { Equal(t, "records", len(slices.Collect(tx.Records())), 0) }))
+	}
+}
+
+func TestAnEtcdThatWentBackIsRefused(t *testing.T) {
+	t.Parallel()
+	e, dir := StartEtcd(t), t.TempDir()
+	c := found(t, e)
+	e.Kill()
+	OK(t, os.CopyFS(dir+"/snapshot", os.DirFS(e.Data)))
+	e.Start()
+	l := share(t, c, dir+"/a")
+	OK(t, l.Update(add("installed")))
+	OK(t, l.Close())
+	e.Kill()
+	OK(t, os.RemoveAll(e.Data))
+	OK(t, os.CopyFS(e.Data, os.DirFS(dir+"/snapshot")))
+	e.Start()
+
+	// A server that knows no better takes the old chain past this one's place.
+	unaware := share(t, c, dir+"/b")
+	for range 3 {
+		_, err := ledger.Share(dir+"/a", dial(t, c), "keys", "a")
+		Contains(t, fmt.Sprint(err), "lacks changes that it once had", "rackwake restore --etcd")
+		OK(t, unaware.Update(add("other")))
+	}
+	_, err := ledger.Share(dir+"/a", dial(t, e.NewJournal()), "keys", "a")
+	Contains(t, fmt.Sprint(err), "there is no ledger at")
+	_, err = ledger.Share(dir+"/a", dial(t, found(t, e)), "keys", "a")
+	Contains(t, fmt.Sprint(err), "lacks changes")
+
+	kept, err := ledger.Detach(dir + "/a")
+	OK(t, err)
+	Equal(t, "the copy", fmt.Sprint(messages(t, kept)), "[installed]")
+	OK(t, kept.Close())
+}
