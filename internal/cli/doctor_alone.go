@@ -51,6 +51,10 @@ func (c doctorCommand) examineAlone(ctx context.Context, e *env) (report doctor.
 	if err != nil {
 		return nil, err
 	}
+	planned := fleetConfig(e.dirs, all)
+	if planned.Etcd, err = c.Serve.Etcd.config(); err != nil {
+		return nil, err
+	}
 	report.Add(doctor.OK, "server", "none runs on %s, so this is for one with --dhcp %s", e.dirs.State, mode)
 
 	config, private := pxe.Config{Mode: mode, DNS: c.Serve.DNS.On}, &doctor.Private{UDP: map[string]pxe.Ports{}, Deaf: map[string]bool{}}
@@ -65,7 +69,7 @@ func (c doctorCommand) examineAlone(ctx context.Context, e *env) (report doctor.
 		faults = append(faults, err.Error())
 	}
 
-	f, err := openUnderstudy(&report, e.dirs, all)
+	f, err := openUnderstudy(ctx, &report, planned)
 	if err != nil {
 		return nil, err
 	}
@@ -139,7 +143,8 @@ func (s sockets) holdTCP(ctx context.Context, all []endpoints, deaf map[string]b
 }
 
 // openUnderstudy does without the state if a server could not use it either.
-func openUnderstudy(report *doctor.Report, dirs site.Dirs, all []endpoints) (*fleet.Fleet, error) {
+func openUnderstudy(ctx context.Context, report *doctor.Report, c fleet.Config) (*fleet.Fleet, error) {
+	dirs := c.Dirs
 	nearest := dirs.State
 	err := mayWrite(nearest)
 	for errors.Is(err, fs.ErrNotExist) && nearest != filepath.Dir(nearest) {
@@ -152,10 +157,13 @@ func openUnderstudy(report *doctor.Report, dirs site.Dirs, all []endpoints) (*fl
 	if err := checkStateIsHidden(site.Dirs{State: nearest, Assets: dirs.Assets}); err != nil {
 		report.Add(doctor.Problem, "state", "%v", err)
 	}
-	f, err := fleet.OpenUnderstudy(fleetConfig(dirs, all), false)
+	f, err := fleet.OpenUnderstudy(ctx, c, false)
 	if err != nil {
 		report.Add(doctor.Problem, "state", "the machine is played as if it were new, since %v", err)
-		return fleet.OpenUnderstudy(fleetConfig(dirs, all), true)
+		return fleet.OpenUnderstudy(ctx, c, true)
+	}
+	if c.Etcd != nil {
+		report.Add(doctor.OK, "state", "a server could use %s", c.Etcd)
 	}
 	return f, nil
 }

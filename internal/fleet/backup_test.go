@@ -6,12 +6,14 @@ import (
 	"compress/gzip"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/ledger"
@@ -45,7 +47,7 @@ func TestBackupWhileServing(t *testing.T) {
 
 	// Another host, whose copy of the site is broken.
 	dirs := Site(t, Files{"groups/lab.yaml": "oops"})
-	restored, err := fleet.Restore(dirs.State, bytes.NewReader(backup), r.Now(), func() error { return errors.New("there was nothing to ask") })
+	restored, err := restoreTo(t, dirs.State, bytes.NewReader(backup), r.Now(), func() error { return errors.New("there was nothing to ask") })
 	OK(t, err)
 	Equal(t, "outcome", restored, fleet.Restored{Records: 40})
 	other := OpenRig(t, dirs)
@@ -84,7 +86,7 @@ func TestRestoreLosesNothing(t *testing.T) {
 	backup := r.BackedUp()
 	play(t, r, "ignition join ready")
 	restore := func(backup []byte, agree func() error) (fleet.Restored, error) {
-		return fleet.Restore(r.Dirs.State, bytes.NewReader(backup), r.Now(), agree)
+		return restoreTo(t, r.Dirs.State, bytes.NewReader(backup), r.Now(), agree)
 	}
 	_, err := restore(backup, agree)
 	Contains(t, fmt.Sprint(err), "a server is using")
@@ -118,4 +120,8 @@ func TestRestoreLosesNothing(t *testing.T) {
 	Equal(t, "the keys are kept", read(t, restored.Replaced, "keys.json"), keys)
 	r.Restart()
 	Equal(t, "state", r.Row("node1").State, ledger.Armed)
+}
+
+func restoreTo(t *testing.T, state string, backup io.Reader, now time.Time, agree func() error) (fleet.Restored, error) {
+	return fleet.Restoration{State: state, Now: now, Agree: agree}.From(t.Context(), backup)
 }

@@ -82,7 +82,7 @@ func TestEveryFormatOpensWhole(t *testing.T) {
 	for format := 1; format <= ledger.Format; format++ {
 		t.Run(fmt.Sprint(format), func(t *testing.T) {
 			dirs := Site(t, fixtureSite)
-			_, err := fleet.Restore(filepath.Join(t.TempDir(), "state"), strings.NewReader(read(t, fixture(format))), time.Time{}, agree)
+			_, err := restoreTo(t, filepath.Join(t.TempDir(), "state"), strings.NewReader(read(t, fixture(format))), time.Time{}, agree)
 			OK(t, err)
 			OK(t, os.Mkdir(dirs.State, 0o700))
 			OK(t, exec.CommandContext(t.Context(), "tar", "-xzf", fixture(format), "-C", dirs.State).Run())
@@ -137,7 +137,7 @@ func TestNewerFormatIsRefused(t *testing.T) {
 	Contains(t, fmt.Sprint(err), want)
 	backup, err := fleet.BackupStopped(r.Dirs.State)
 	OK(t, err)
-	_, err = fleet.Restore(r.Dirs.State, bytes.NewReader(backup), r.Now(), agree)
+	_, err = restoreTo(t, r.Dirs.State, bytes.NewReader(backup), r.Now(), agree)
 	Contains(t, fmt.Sprint(err), want)
 	Equal(t, "the ledger is as it was", read(t, r.Dirs.State, "ledger.db") == before, true)
 }

@@ -11,7 +11,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rackwake/rackwake/internal/fleet"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -46,7 +45,7 @@ func FuzzRestore(f *testing.F) {
 		OK(t, packed.Close())
 
 		dirs := Site(t, Files{"groups/lab.yaml": Lab})
-		_, err := fleet.Restore(dirs.State, &backup, time.Time{}, agree)
+		_, err := restoreTo(t, dirs.State, &backup, time.Time{}, agree)
 		if err == nil || !strings.Contains(err.Error(), "nothing was changed") {
 			t.Errorf("got %v", err)
 		}

@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"context"
 	"crypto/rand"
 	"errors"
 	"io"
@@ -82,7 +83,7 @@ func (f *Fleet) TroubleOf(m *site.Machine) string {
 // OpenUnderstudy is Open for a rehearsal while no server runs. It works on a copy of the
 // ledger, and neither makes nor changes the state directory. With blank, it does not read
 // that either.
-func OpenUnderstudy(c Config, blank bool) (*Fleet, error) {
+func OpenUnderstudy(ctx context.Context, c Config, blank bool) (*Fleet, error) {
 	dir, err := os.MkdirTemp("", "rackwake-doctor-")
 	if err != nil {
 		return nil, err
@@ -90,7 +91,7 @@ func OpenUnderstudy(c Config, blank bool) (*Fleet, error) {
 	defer os.RemoveAll(dir) // the open ledger does without its name
 	f := newUnderstudy(c, groups.Open(c.Dirs, slog.New(slog.DiscardHandler)))
 	if !blank {
-		err = copyState(c.Dirs.State, dir)
+		err = copyState(ctx, c, dir)
 	}
 	if err == nil {
 		f.ledger, f.Keys, err = openState(dir)
@@ -105,34 +106,44 @@ func OpenUnderstudy(c Config, blank bool) (*Fleet, error) {
 }
 
 // copyState copies the keys and the ledger, as far as they are there.
-func copyState(from, to string) error {
-	keys, err := os.ReadFile(filepath.Join(from, keysFile))
+func copyState(ctx context.Context, c Config, to string) error {
+	keys, err := os.ReadFile(filepath.Join(c.Dirs.State, keysFile))
 	if err == nil {
 		err = os.WriteFile(filepath.Join(to, keysFile), keys, 0o600) //nolint:gosec // the folder is this process's own
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
-	if !ledger.Exists(filepath.Join(from, ledgerFile)) {
-		return nil
+	path := filepath.Join(to, ledgerFile)
+	if c.Etcd != nil {
+		err = downloadShared(ctx, *c.Etcd, to)
+	} else {
+		err = copyLedger(filepath.Join(c.Dirs.State, ledgerFile), path)
 	}
-	l, err := ledger.OpenReadOnly(filepath.Join(from, ledgerFile))
-	if err != nil {
+	if err != nil || !ledger.Exists(path) {
 		return err
 	}
-	defer l.Close()
-	file, err := os.Create(filepath.Join(to, ledgerFile))
-	if err != nil {
-		return err
-	}
-	if err := errors.Join(l.Copy(func(int64) (io.Writer, error) { return file, nil }), file.Close()); err != nil {
-		return err
-	}
-	copied, err := ledger.Detach(file.Name())
+	copied, err := ledger.Detach(path)
 	if err != nil {
 		return err
 	}
 	return copied.Close()
+}
+
+func copyLedger(from, to string) error {
+	if !ledger.Exists(from) {
+		return nil
+	}
+	l, err := ledger.OpenReadOnly(from)
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	file, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	return errors.Join(l.Copy(func(int64) (io.Writer, error) { return file, nil }), file.Close())
 }
 
 // FirstToBoot returns the machine with the most to rehearse: the first that would boot

@@ -48,11 +48,6 @@ type Restored struct {
 	Unsaved error
 }
 
-// Restore is a Restoration without etcd.
-func Restore(state string, backup io.Reader, now time.Time, agree func() error) (Restored, error) {
-	return Restoration{State: state, Now: now, Agree: agree}.From(context.Background(), backup)
-}
-
 // From carries it out.
 func (r Restoration) From(ctx context.Context, backup io.Reader) (Restored, error) {
 	if err := prepareState(r.State); err != nil {

@@ -33,20 +33,47 @@ func (f *Fleet) openShared() (err error) {
 }
 
 func foundShared(ctx context.Context, state string, j *journal.Journal) (*keyring.Keyring, error) {
-	taken := fmt.Errorf("the ledger at %s has keys of its own; copy %s from one of its servers into %s, or give this site its own --etcd-prefix", j, keysFile, state)
-	if head, err := j.Head(ctx); err != nil {
+	if err := unused(ctx, j, state); err != nil {
 		return nil, err
-	} else if head != (journal.Position{}) {
-		return nil, taken
 	}
 	l, keys, err := openState(state)
 	if err != nil {
 		return nil, err
 	}
 	if err = l.Upload(ctx, j, journal.Position{}, keys.ID(), time.Time{}); errors.Is(err, journal.ErrBehind) {
-		err = taken // another new server was quicker
+		err = taken(j, state) // another new server was quicker
 	}
 	return keys, errors.Join(err, l.Close())
+}
+
+// unused refuses a journal that has a ledger, for a state directory that has no keys.
+func unused(ctx context.Context, j *journal.Journal, state string) error {
+	head, err := j.Head(ctx)
+	if err == nil && head != (journal.Position{}) {
+		return taken(j, state)
+	}
+	return err
+}
+
+func taken(j *journal.Journal, state string) error {
+	return fmt.Errorf("the ledger at %s has keys of its own; copy %s from one of its servers into %s, or give this site its own --etcd-prefix", j, keysFile, state)
+}
+
+// downloadShared copies the ledger in etcd into a directory that has its keys, and refuses
+// what openShared would. It writes nothing to etcd.
+func downloadShared(ctx context.Context, c journal.Config, state string) error {
+	j, err := journal.Dial(c)
+	if err != nil {
+		return err
+	}
+	defer j.Close()
+	keys, err := keyring.Open(filepath.Join(state, keysFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return unused(ctx, j, state)
+	} else if err != nil {
+		return err
+	}
+	return ledger.Download(filepath.Join(state, ledgerFile), j, keys.ID())
 }
 
 // A destination is a journal that a backup is to go to, with where it ends now.

@@ -42,13 +42,13 @@ type Entry struct {
 	Parts int    `json:"parts,omitempty"`
 }
 
-func encode[T Position | Entry](value T) string {
+func encode[T Position | Entry | turn](value T) string {
 	text, _ := json.Marshal(value) // it has nothing that can fail
 	return string(text)
 }
 
 // decode returns the value of a reply's key at i, or zero if it has no such key.
-func decode[T Position | Entry](reply *clientv3.GetResponse, i int) (value T, err error) {
+func decode[T Position | Entry | turn](reply *clientv3.GetResponse, i int) (value T, err error) {
 	if i < len(reply.Kvs) {
 		if err = json.Unmarshal(reply.Kvs[i].Value, &value); err != nil {
 			err = fmt.Errorf("the key %s in etcd is damaged (%w); %s", reply.Kvs[i].Key, err, mend)

@@ -2,29 +2,22 @@
 // a server that has read all of it can extend. It does not know what an entry holds.
 //
 // Under the prefix, head has the last entry's position, entries/SEQ each entry,
-// parts/SEQ/STAGE/N the data of large ones, and servers/NAME those that are running.
+// parts/SEQ/STAGE/N the data of large ones, servers/NAME those that are running, and turn
+// a request to be let in.
 package journal
 
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"strings"
 	"time"
 
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/backoff"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
 )
-
-// ErrUnreachable is in the error for a request that etcd did not decide. A write may
-// have been made all the same.
-var ErrUnreachable = errors.New("cannot reach a quorum of etcd")
 
 // Config says where a journal is.
 type Config struct {
@@ -35,7 +28,11 @@ type Config struct {
 }
 
 func (c Config) String() string {
-	return fmt.Sprintf("%s in etcd at %s", c.Prefix, strings.Join(c.URLs, ","))
+	return fmt.Sprintf("%s in etcd at %s", c.Prefix, c.members())
+}
+
+func (c Config) members() string {
+	return strings.Join(c.URLs, ",")
 }
 
 // A Journal is a connection to one.
@@ -44,6 +41,8 @@ type Journal struct {
 	client *clientv3.Client
 	// lease keeps this server present. Only Announce and Close use it.
 	lease clientv3.LeaseID
+	// turn is the one that this server holds. Only the goroutine that appends uses it.
+	turn turn
 }
 
 // Dial does not wait for etcd.
@@ -53,7 +52,10 @@ func Dial(c Config) (*Journal, error) {
 	client, err := clientv3.New(clientv3.Config{
 		Endpoints: c.URLs, TLS: c.TLS, Logger: zap.NewNop(),
 		DialKeepAliveTime: 10 * time.Second, DialKeepAliveTimeout: 2 * time.Second,
-		DialOptions: []grpc.DialOption{grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 3 * time.Second})},
+		DialOptions: []grpc.DialOption{
+			grpc.WithConnectParams(grpc.ConnectParams{Backoff: retry, MinConnectTimeout: 3 * time.Second}),
+			grpc.WithChainUnaryInterceptor(noteCause),
+		},
 	})
 	if err != nil {
 		return nil, fmt.Errorf("cannot use %s: %w", c, err)
@@ -74,37 +76,4 @@ func (j *Journal) Close() {
 
 func (j *Journal) key(format string, args ...any) string {
 	return strings.TrimSuffix(j.Prefix, "/") + "/" + fmt.Sprintf(format, args...)
-}
-
-// ask makes a request that is safe to repeat. The client takes the members in turn, so
-// a new try gets past one that is cut off.
-func ask[T any](ctx context.Context, j *Journal, request func(context.Context) (T, error)) (reply T, err error) {
-	for _, patience := range []time.Duration{time.Second, 2 * time.Second, 3 * time.Second} {
-		try, cancel := context.WithTimeout(clientv3.WithRequireLeader(ctx), patience)
-		if reply, err = request(try); undecided(err) {
-			// An election may be under way.
-			select {
-			case <-try.Done():
-			case <-time.After(patience / 2):
-			}
-		}
-		if cancel(); err == nil {
-			return reply, nil
-		} else if !undecided(err) {
-			return reply, fmt.Errorf("etcd at %s refuses: %w", strings.Join(j.URLs, ","), err)
-		}
-	}
-	return reply, fmt.Errorf("%w at %s (%w); see that most of its members are up and can reach each other", ErrUnreachable, strings.Join(j.URLs, ","), err)
-}
-
-func undecided(err error) bool {
-	code := status.Code(err)
-	if own, ok := errors.AsType[rpctypes.EtcdError](err); ok {
-		code = own.Code()
-	}
-	return code == codes.Unavailable || code == codes.DeadlineExceeded || errors.Is(err, context.DeadlineExceeded) || errors.Is(err, context.Canceled)
-}
-
-func (j *Journal) do(ctx context.Context, op clientv3.Op) (clientv3.OpResponse, error) {
-	return ask(ctx, j, func(ctx context.Context) (clientv3.OpResponse, error) { return j.client.Do(ctx, op) })
 }

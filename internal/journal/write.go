@@ -13,9 +13,13 @@ import (
 // ErrBehind says that another server has written first, and that nothing was written.
 var ErrBehind = errors.New("another server has written to the ledger")
 
-// Append adds an entry, if last is still the last one.
+// Append adds an entry, if last is still the last one and it is not another server's turn.
 func (j *Journal) Append(ctx context.Context, last Position, data []byte) (Position, error) {
-	return j.extend(ctx, last, Entry{Position: last, Parent: last.ID, Data: data})
+	at, err := j.extend(ctx, last, Entry{Position: last, Parent: last.ID, Data: data}, j.mayAppend())
+	if !errors.Is(err, ErrBehind) {
+		j.turn = turn{} // it went with the write, or will run out
+	}
+	return at, err
 }
 
 // Begin puts a new chain in place of the one that ends at last, which is zero if there is
@@ -28,7 +32,7 @@ func (j *Journal) Begin(ctx context.Context, last Position, keys string, restore
 	return j.extend(ctx, last, first)
 }
 
-func (j *Journal) extend(ctx context.Context, last Position, e Entry) (Position, error) {
+func (j *Journal) extend(ctx context.Context, last Position, e Entry, conditions ...clientv3.Cmp) (Position, error) {
 	e.Seq, e.ID = last.Seq+1, rand.Text()
 	if err := j.stage(ctx, &e); err != nil {
 		return last, err
@@ -37,7 +41,8 @@ func (j *Journal) extend(ctx context.Context, last Position, e Entry) (Position,
 	if last == (Position{}) {
 		unchanged = clientv3.Compare(clientv3.Version(j.headKey()), "=", 0)
 	}
-	op := clientv3.OpTxn([]clientv3.Cmp{unchanged}, append(j.put(e), clientv3.OpPut(j.headKey(), encode(e.Position))), []clientv3.Op{clientv3.OpGet(j.entryKey(e.Seq))})
+	writes := append(j.put(e), clientv3.OpPut(j.headKey(), encode(e.Position)), clientv3.OpDelete(j.turnKey()))
+	op := clientv3.OpTxn(append(conditions, unchanged), writes, []clientv3.Op{clientv3.OpGet(j.entryKey(e.Seq))})
 	tries := 0
 	reply, err := ask(ctx, j, func(ctx context.Context) (clientv3.OpResponse, error) {
 		tries++

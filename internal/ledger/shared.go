@@ -1,6 +1,7 @@
 package ledger
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -19,6 +20,8 @@ const (
 	foldEvery = 4096
 	// raceTime is how long a change may go on losing to other servers' writes.
 	raceTime = 10 * time.Second
+	// leastTurn allows for reading what others wrote. They lose it if its holder dies.
+	leastTurn = 500 * time.Millisecond
 )
 
 // shared is the keeper of a ledger in etcd. The file is then a copy: a batch is decided
@@ -42,8 +45,14 @@ type shared struct {
 
 // keep runs a batch until it has been decided on the latest state.
 func (s *shared) keep(batch []*request) error {
+	defer s.journal.EndTurn(s.life)
 	for current, start := false, time.Now(); time.Since(start) < raceTime; current = true {
+		began := time.Now()
 		wrote, err := s.try(batch)
+		if current && errors.Is(err, journal.ErrBehind) {
+			// It is not just that the copy was old: another server is busy.
+			err = cmp.Or(s.journal.TakeTurn(s.life, leastTurn+4*time.Since(began), start.Add(raceTime)), err)
+		}
 		switch {
 		case errors.Is(err, journal.ErrUnreachable):
 			return s.lost.set(err)
