@@ -29,18 +29,22 @@ func EtcdCommand(t testing.TB) string {
 // it needs no free port.
 type Etcd struct {
 	// Data is its data directory.
-	Data string
-	t    testing.TB
-	cmd  *exec.Cmd
+	Data  string
+	t     testing.TB
+	cmd   *exec.Cmd
+	flags []string
 }
 
-// StartEtcd starts one that ends with the test.
-func StartEtcd(t testing.TB) *Etcd {
+// EtcdSocket is the client URL that an Etcd always has to listen on.
+const EtcdSocket = "unix://client:1"
+
+// StartEtcd starts one that ends with the test. flags override its own.
+func StartEtcd(t testing.TB, flags ...string) *Etcd {
 	t.Helper()
 	EtcdCommand(t)
 	dir, err := os.MkdirTemp("", "etcd") //nolint:usetesting // a socket's path has to be short
 	OK(t, err)
-	e := &Etcd{Data: filepath.Join(dir, "data"), t: t}
+	e := &Etcd{Data: filepath.Join(dir, "data"), t: t, flags: flags}
 	t.Cleanup(func() {
 		e.Kill()
 		OK(t, os.RemoveAll(dir))
@@ -52,12 +56,12 @@ func StartEtcd(t testing.TB) *Etcd {
 // Start starts it again after Kill, and waits until it answers.
 func (e *Etcd) Start() {
 	e.t.Helper()
-	const client, peer = "unix://client:1", "unix://peer:1"
+	const peer = "unix://peer:1"
 	e.cmd = exec.CommandContext(context.WithoutCancel(e.t.Context()), EtcdCommand(e.t), "--data-dir", e.Data, "--heartbeat-interval=10", "--election-timeout=100",
 		"--unsafe-no-fsync", // only a power cut would show
-
-		"--listen-client-urls", client, "--advertise-client-urls", client,
+		"--listen-client-urls", EtcdSocket, "--advertise-client-urls", EtcdSocket,
 		"--listen-peer-urls", peer, "--initial-advertise-peer-urls", peer, "--initial-cluster", "default="+peer)
+	e.cmd.Args = append(e.cmd.Args, e.flags...)
 	e.cmd.Dir, e.cmd.SysProcAttr = filepath.Dir(e.Data), &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	OK(e.t, e.cmd.Start())
 	j, err := journal.Dial(*e.NewJournal())

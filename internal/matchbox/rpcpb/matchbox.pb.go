@@ -8,7 +8,7 @@
 // versions:
 // 	protoc-gen-go v1.36.12
 // 	protoc        v3.21.12
-// source: rpc.proto
+// source: matchbox.proto
 
 package rpcpb
 
@@ -42,7 +42,7 @@ type Group struct {
 
 func (x *Group) Reset() {
 	*x = Group{}
-	mi := &file_rpc_proto_msgTypes[0]
+	mi := &file_matchbox_proto_msgTypes[0]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -54,7 +54,7 @@ func (x *Group) String() string {
 func (*Group) ProtoMessage() {}
 
 func (x *Group) ProtoReflect() protoreflect.Message {
-	mi := &file_rpc_proto_msgTypes[0]
+	mi := &file_matchbox_proto_msgTypes[0]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -67,7 +67,7 @@ func (x *Group) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Group.ProtoReflect.Descriptor instead.
 func (*Group) Descriptor() ([]byte, []int) {
-	return file_rpc_proto_rawDescGZIP(), []int{0}
+	return file_matchbox_proto_rawDescGZIP(), []int{0}
 }
 
 func (x *Group) GetId() string {
@@ -120,7 +120,7 @@ type Profile struct {
 
 func (x *Profile) Reset() {
 	*x = Profile{}
-	mi := &file_rpc_proto_msgTypes[1]
+	mi := &file_matchbox_proto_msgTypes[1]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -132,7 +132,7 @@ func (x *Profile) String() string {
 func (*Profile) ProtoMessage() {}
 
 func (x *Profile) ProtoReflect() protoreflect.Message {
-	mi := &file_rpc_proto_msgTypes[1]
+	mi := &file_matchbox_proto_msgTypes[1]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -145,7 +145,7 @@ func (x *Profile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Profile.ProtoReflect.Descriptor instead.
 func (*Profile) Descriptor() ([]byte, []int) {
-	return file_rpc_proto_rawDescGZIP(), []int{1}
+	return file_matchbox_proto_rawDescGZIP(), []int{1}
 }
 
 func (x *Profile) GetId() string {
@@ -202,7 +202,7 @@ type Boot struct {
 
 func (x *Boot) Reset() {
 	*x = Boot{}
-	mi := &file_rpc_proto_msgTypes[2]
+	mi := &file_matchbox_proto_msgTypes[2]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -214,7 +214,7 @@ func (x *Boot) String() string {
 func (*Boot) ProtoMessage() {}
 
 func (x *Boot) ProtoReflect() protoreflect.Message {
-	mi := &file_rpc_proto_msgTypes[2]
+	mi := &file_matchbox_proto_msgTypes[2]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -227,7 +227,7 @@ func (x *Boot) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Boot.ProtoReflect.Descriptor instead.
 func (*Boot) Descriptor() ([]byte, []int) {
-	return file_rpc_proto_rawDescGZIP(), []int{2}
+	return file_matchbox_proto_rawDescGZIP(), []int{2}
 }
 
 func (x *Boot) GetKernel() string {
@@ -262,7 +262,7 @@ type Template struct {
 
 func (x *Template) Reset() {
 	*x = Template{}
-	mi := &file_rpc_proto_msgTypes[3]
+	mi := &file_matchbox_proto_msgTypes[3]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -274,7 +274,7 @@ func (x *Template) String() string {
 func (*Template) ProtoMessage() {}
 
 func (x *Template) ProtoReflect() protoreflect.Message {
-	mi := &file_rpc_proto_msgTypes[3]
+	mi := &file_matchbox_proto_msgTypes[3]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -287,7 +287,7 @@ func (x *Template) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Template.ProtoReflect.Descriptor instead.
 func (*Template) Descriptor() ([]byte, []int) {
-	return file_rpc_proto_rawDescGZIP(), []int{3}
+	return file_matchbox_proto_rawDescGZIP(), []int{3}
 }
 
 func (x *Template) GetName() string {
@@ -314,7 +314,7 @@ type Key struct {
 
 func (x *Key) Reset() {
 	*x = Key{}
-	mi := &file_rpc_proto_msgTypes[4]
+	mi := &file_matchbox_proto_msgTypes[4]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -326,7 +326,7 @@ func (x *Key) String() string {
 func (*Key) ProtoMessage() {}
 
 func (x *Key) ProtoReflect() protoreflect.Message {
-	mi := &file_rpc_proto_msgTypes[4]
+	mi := &file_matchbox_proto_msgTypes[4]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -339,7 +339,7 @@ func (x *Key) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Key.ProtoReflect.Descriptor instead.
 func (*Key) Descriptor() ([]byte, []int) {
-	return file_rpc_proto_rawDescGZIP(), []int{4}
+	return file_matchbox_proto_rawDescGZIP(), []int{4}
 }
 
 func (x *Key) GetId() string {
@@ -359,7 +359,7 @@ type Query struct {
 
 func (x *Query) Reset() {
 	*x = Query{}
-	mi := &file_rpc_proto_msgTypes[5]
+	mi := &file_matchbox_proto_msgTypes[5]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -371,7 +371,7 @@ func (x *Query) String() string {
 func (*Query) ProtoMessage() {}
 
 func (x *Query) ProtoReflect() protoreflect.Message {
-	mi := &file_rpc_proto_msgTypes[5]
+	mi := &file_matchbox_proto_msgTypes[5]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -384,7 +384,7 @@ func (x *Query) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Query.ProtoReflect.Descriptor instead.
 func (*Query) Descriptor() ([]byte, []int) {
-	return file_rpc_proto_rawDescGZIP(), []int{5}
+	return file_matchbox_proto_rawDescGZIP(), []int{5}
 }
 
 func (x *Query) GetLabels() map[string]string {
@@ -403,7 +403,7 @@ type Contents struct {
 
 func (x *Contents) Reset() {
 	*x = Contents{}
-	mi := &file_rpc_proto_msgTypes[6]
+	mi := &file_matchbox_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -415,7 +415,7 @@ func (x *Contents) String() string {
 func (*Contents) ProtoMessage() {}
 
 func (x *Contents) ProtoReflect() protoreflect.Message {
-	mi := &file_rpc_proto_msgTypes[6]
+	mi := &file_matchbox_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -428,7 +428,7 @@ func (x *Contents) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Contents.ProtoReflect.Descriptor instead.
 func (*Contents) Descriptor() ([]byte, []int) {
-	return file_rpc_proto_rawDescGZIP(), []int{6}
+	return file_matchbox_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *Contents) GetConfig() []byte {
@@ -447,7 +447,7 @@ type OneGroup struct {
 
 func (x *OneGroup) Reset() {
 	*x = OneGroup{}
-	mi := &file_rpc_proto_msgTypes[7]
+	mi := &file_matchbox_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -459,7 +459,7 @@ func (x *OneGroup) String() string {
 func (*OneGroup) ProtoMessage() {}
 
 func (x *OneGroup) ProtoReflect() protoreflect.Message {
-	mi := &file_rpc_proto_msgTypes[7]
+	mi := &file_matchbox_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -472,7 +472,7 @@ func (x *OneGroup) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OneGroup.ProtoReflect.Descriptor instead.
 func (*OneGroup) Descriptor() ([]byte, []int) {
-	return file_rpc_proto_rawDescGZIP(), []int{7}
+	return file_matchbox_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *OneGroup) GetGroup() *Group {
@@ -491,7 +491,7 @@ type AllGroups struct {
 
 func (x *AllGroups) Reset() {
 	*x = AllGroups{}
-	mi := &file_rpc_proto_msgTypes[8]
+	mi := &file_matchbox_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -503,7 +503,7 @@ func (x *AllGroups) String() string {
 func (*AllGroups) ProtoMessage() {}
 
 func (x *AllGroups) ProtoReflect() protoreflect.Message {
-	mi := &file_rpc_proto_msgTypes[8]
+	mi := &file_matchbox_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -516,7 +516,7 @@ func (x *AllGroups) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AllGroups.ProtoReflect.Descriptor instead.
 func (*AllGroups) Descriptor() ([]byte, []int) {
-	return file_rpc_proto_rawDescGZIP(), []int{8}
+	return file_matchbox_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *AllGroups) GetGroups() []*Group {
@@ -535,7 +535,7 @@ type OneProfile struct {
 
 func (x *OneProfile) Reset() {
 	*x = OneProfile{}
-	mi := &file_rpc_proto_msgTypes[9]
+	mi := &file_matchbox_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -547,7 +547,7 @@ func (x *OneProfile) String() string {
 func (*OneProfile) ProtoMessage() {}
 
 func (x *OneProfile) ProtoReflect() protoreflect.Message {
-	mi := &file_rpc_proto_msgTypes[9]
+	mi := &file_matchbox_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -560,7 +560,7 @@ func (x *OneProfile) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use OneProfile.ProtoReflect.Descriptor instead.
 func (*OneProfile) Descriptor() ([]byte, []int) {
-	return file_rpc_proto_rawDescGZIP(), []int{9}
+	return file_matchbox_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *OneProfile) GetProfile() *Profile {
@@ -579,7 +579,7 @@ type AllProfiles struct {
 
 func (x *AllProfiles) Reset() {
 	*x = AllProfiles{}
-	mi := &file_rpc_proto_msgTypes[10]
+	mi := &file_matchbox_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -591,7 +591,7 @@ func (x *AllProfiles) String() string {
 func (*AllProfiles) ProtoMessage() {}
 
 func (x *AllProfiles) ProtoReflect() protoreflect.Message {
-	mi := &file_rpc_proto_msgTypes[10]
+	mi := &file_matchbox_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -604,7 +604,7 @@ func (x *AllProfiles) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use AllProfiles.ProtoReflect.Descriptor instead.
 func (*AllProfiles) Descriptor() ([]byte, []int) {
-	return file_rpc_proto_rawDescGZIP(), []int{10}
+	return file_matchbox_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *AllProfiles) GetProfiles() []*Profile {
@@ -622,7 +622,7 @@ type Nothing struct {
 
 func (x *Nothing) Reset() {
 	*x = Nothing{}
-	mi := &file_rpc_proto_msgTypes[11]
+	mi := &file_matchbox_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -634,7 +634,7 @@ func (x *Nothing) String() string {
 func (*Nothing) ProtoMessage() {}
 
 func (x *Nothing) ProtoReflect() protoreflect.Message {
-	mi := &file_rpc_proto_msgTypes[11]
+	mi := &file_matchbox_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -647,14 +647,14 @@ func (x *Nothing) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Nothing.ProtoReflect.Descriptor instead.
 func (*Nothing) Descriptor() ([]byte, []int) {
-	return file_rpc_proto_rawDescGZIP(), []int{11}
+	return file_matchbox_proto_rawDescGZIP(), []int{11}
 }
 
-var File_rpc_proto protoreflect.FileDescriptor
+var File_matchbox_proto protoreflect.FileDescriptor
 
-const file_rpc_proto_rawDesc = "" +
+const file_matchbox_proto_rawDesc = "" +
 	"\n" +
-	"\trpc.proto\x12\x05rpcpb\"\xd6\x01\n" +
+	"\x0ematchbox.proto\x12\x05rpcpb\"\xd6\x01\n" +
 	"\x05Group\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\tR\x02id\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\tR\x04name\x12\x18\n" +
@@ -734,19 +734,19 @@ const file_rpc_proto_rawDesc = "" +
 	"\rSelectProfile\x12\f.rpcpb.Query\x1a\x11.rpcpb.OneProfileB6Z4github.com/rackwake/rackwake/internal/matchbox/rpcpbb\x06proto3"
 
 var (
-	file_rpc_proto_rawDescOnce sync.Once
-	file_rpc_proto_rawDescData []byte
+	file_matchbox_proto_rawDescOnce sync.Once
+	file_matchbox_proto_rawDescData []byte
 )
 
-func file_rpc_proto_rawDescGZIP() []byte {
-	file_rpc_proto_rawDescOnce.Do(func() {
-		file_rpc_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_rpc_proto_rawDesc), len(file_rpc_proto_rawDesc)))
+func file_matchbox_proto_rawDescGZIP() []byte {
+	file_matchbox_proto_rawDescOnce.Do(func() {
+		file_matchbox_proto_rawDescData = protoimpl.X.CompressGZIP(unsafe.Slice(unsafe.StringData(file_matchbox_proto_rawDesc), len(file_matchbox_proto_rawDesc)))
 	})
-	return file_rpc_proto_rawDescData
+	return file_matchbox_proto_rawDescData
 }
 
-var file_rpc_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
-var file_rpc_proto_goTypes = []any{
+var file_matchbox_proto_msgTypes = make([]protoimpl.MessageInfo, 14)
+var file_matchbox_proto_goTypes = []any{
 	(*Group)(nil),       // 0: rpcpb.Group
 	(*Profile)(nil),     // 1: rpcpb.Profile
 	(*Boot)(nil),        // 2: rpcpb.Boot
@@ -762,7 +762,7 @@ var file_rpc_proto_goTypes = []any{
 	nil,                 // 12: rpcpb.Group.SelectorEntry
 	nil,                 // 13: rpcpb.Query.LabelsEntry
 }
-var file_rpc_proto_depIdxs = []int32{
+var file_matchbox_proto_depIdxs = []int32{
 	12, // 0: rpcpb.Group.selector:type_name -> rpcpb.Group.SelectorEntry
 	2,  // 1: rpcpb.Profile.boot:type_name -> rpcpb.Boot
 	13, // 2: rpcpb.Query.labels:type_name -> rpcpb.Query.LabelsEntry
@@ -809,26 +809,26 @@ var file_rpc_proto_depIdxs = []int32{
 	0,  // [0:7] is the sub-list for field type_name
 }
 
-func init() { file_rpc_proto_init() }
-func file_rpc_proto_init() {
-	if File_rpc_proto != nil {
+func init() { file_matchbox_proto_init() }
+func file_matchbox_proto_init() {
+	if File_matchbox_proto != nil {
 		return
 	}
 	type x struct{}
 	out := protoimpl.TypeBuilder{
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
-			RawDescriptor: unsafe.Slice(unsafe.StringData(file_rpc_proto_rawDesc), len(file_rpc_proto_rawDesc)),
+			RawDescriptor: unsafe.Slice(unsafe.StringData(file_matchbox_proto_rawDesc), len(file_matchbox_proto_rawDesc)),
 			NumEnums:      0,
 			NumMessages:   14,
 			NumExtensions: 0,
 			NumServices:   5,
 		},
-		GoTypes:           file_rpc_proto_goTypes,
-		DependencyIndexes: file_rpc_proto_depIdxs,
-		MessageInfos:      file_rpc_proto_msgTypes,
+		GoTypes:           file_matchbox_proto_goTypes,
+		DependencyIndexes: file_matchbox_proto_depIdxs,
+		MessageInfos:      file_matchbox_proto_msgTypes,
 	}.Build()
-	File_rpc_proto = out.File
-	file_rpc_proto_goTypes = nil
-	file_rpc_proto_depIdxs = nil
+	File_matchbox_proto = out.File
+	file_matchbox_proto_goTypes = nil
+	file_matchbox_proto_depIdxs = nil
 }

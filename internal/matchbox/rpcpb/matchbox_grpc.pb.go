@@ -8,7 +8,7 @@
 // versions:
 // - protoc-gen-go-grpc v1.6.2
 // - protoc             v3.21.12
-// source: rpc.proto
+// source: matchbox.proto
 
 package rpcpb
 
@@ -241,7 +241,7 @@ var Groups_ServiceDesc = grpc.ServiceDesc{
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
-	Metadata: "rpc.proto",
+	Metadata: "matchbox.proto",
 }
 
 const (
@@ -461,7 +461,7 @@ var Profiles_ServiceDesc = grpc.ServiceDesc{
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
-	Metadata: "rpc.proto",
+	Metadata: "matchbox.proto",
 }
 
 const (
@@ -643,7 +643,7 @@ var Ignition_ServiceDesc = grpc.ServiceDesc{
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
-	Metadata: "rpc.proto",
+	Metadata: "matchbox.proto",
 }
 
 const (
@@ -825,7 +825,7 @@ var Generic_ServiceDesc = grpc.ServiceDesc{
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
-	Metadata: "rpc.proto",
+	Metadata: "matchbox.proto",
 }
 
 const (
@@ -969,5 +969,5 @@ var Select_ServiceDesc = grpc.ServiceDesc{
 		},
 	},
 	Streams:  []grpc.StreamDesc{},
-	Metadata: "rpc.proto",
+	Metadata: "matchbox.proto",
 }
