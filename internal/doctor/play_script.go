@@ -202,7 +202,7 @@ func (p *player) playIgnition(ctx context.Context, target string) {
 	} else {
 		p.out.Add(OK, "ignition", "its config is valid, and would hold a ticket")
 	}
-	base := strings.TrimSpace(string(join))
+	base, _, _ := strings.Cut(string(join), "\n") // the rest are other servers'
 	if err := handshake(ctx, base, p.join, ca); err != nil {
 		p.out.Add(Problem, "join", "%s cannot join at %s: %v; correct --advertise or --join-address", p.m.Name, base, err)
 	} else {

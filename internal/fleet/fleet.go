@@ -135,7 +135,7 @@ func (f *Fleet) Watch(ctx context.Context) {
 		}
 		start := time.Now()
 		if err := f.Refresh(); err != nil {
-			f.Log.Error("the edited site is not in service yet", "error", err)
+			f.Log.Error("cannot record the site", "error", err)
 			pause = 20 * least
 			continue
 		}
@@ -158,10 +158,11 @@ func (f *Fleet) Refresh() error {
 	if f.pending == nil {
 		return f.keepInStep()
 	}
-	if err := f.adopt(f.pending); err != nil {
-		return err
+	if err := f.adopt(f.pending); err == nil {
+		f.pending = nil
+	} else if f.pending != f.Site() { // adoptFirst serves one that is not recorded yet
+		return fmt.Errorf("the edited site is not in service yet: %w", err)
 	}
-	f.pending = nil
 	return nil
 }
 

@@ -160,6 +160,15 @@ func (w *world) cutPower(*box) {
 	}
 }
 
+// flicker cuts a machine's power in one install after another.
+func (w *world) flicker(b *box) {
+	for range 4 {
+		w.netboot(b)
+		w.askGuard(b)
+	}
+	w.netboot(b)
+}
+
 // swapDrive puts a used drive under the name of the machine's disk.
 func (w *world) swapDrive(b *box) {
 	w.note("%s gets a used drive", b.name)

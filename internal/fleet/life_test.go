@@ -25,6 +25,7 @@ var lifeMoves = []struct {
 	play   func(*world, *box)
 }{
 	{130, (*world).goOn}, {12, (*world).netboot}, {12, (*world).askGuard}, {10, (*world).cutPower}, {4, (*world).swapDrive},
+	{2, (*world).flicker},
 	{4, (*world).fetchTicket}, {14, (*world).replay}, {10, (*world).publish}, {20, (*world).lease},
 	{12, (*world).reprovision}, {5, (*world).cancel}, {2, (*world).forget}, {3, (*world).approve}, {6, (*world).wait},
 	{6, (*world).edit}, {8, (*world).meddle}, {4, (*world).repeatInstalled}, {1, (*world).restart}, {3, (*world).backUp}, {2, (*world).restore},
