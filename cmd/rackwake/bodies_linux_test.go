@@ -51,12 +51,12 @@ func TestLimitsOfRequests(t *testing.T) {
 	join, admin, token := serveCapped(t, dirs)
 	// The server is the test's own, and its certificate is not what is tested.
 	transport := &http.Transport{TLSClientConfig: &tls.Config{InsecureSkipVerify: true}, DisableKeepAlives: true, ExpectContinueTimeout: time.Minute}
-	post := func(url string, size int64) (string, error) {
+	post := func(url string, size int64, chunked bool) (string, error) {
 		body := io.MultiReader(strings.NewReader("{"), io.LimitReader(spaces{}, size-2), strings.NewReader("}"))
 		request, err := http.NewRequestWithContext(t.Context(), http.MethodPost, url, body)
 		OK(t, err)
 		request.Header = http.Header{"Authorization": {"Bearer " + token}, "Content-Type": {"application/json"}}
-		if strings.HasPrefix(url, admin) { // as its client does; the other body comes in chunks
+		if !chunked {
 			request.ContentLength = size
 			request.Header.Set("Expect", "100-continue") // or the refusal races with the body
 		}
@@ -69,14 +69,16 @@ func TestLimitsOfRequests(t *testing.T) {
 		return string(text), err
 	}
 	for url, within := range map[string]string{join + "/v1/report": "Rackwake-Key", admin + "/v1/status": "node1"} {
-		// A client that goes on sending may find the connection closed before it reads why.
-		if reply, err := post(url, 1<<40); err == nil {
-			Contains(t, reply, "limit of 1 MiB")
-		}
-		for size, want := range map[int64]string{MiB: within, MiB + 1: "limit of 1 MiB"} {
-			reply, err := post(url, size)
-			OK(t, err)
-			Contains(t, reply, want)
+		for _, chunked := range []bool{true, false} {
+			// A client that goes on sending may find the connection closed before it reads why.
+			if reply, err := post(url, 1<<40, chunked); err == nil {
+				Contains(t, reply, "limit of 1 MiB")
+			}
+			for size, want := range map[int64]string{MiB: within, MiB + 1: "limit of 1 MiB"} {
+				reply, err := post(url, size, chunked)
+				OK(t, err)
+				Contains(t, reply, want)
+			}
 		}
 	}
 

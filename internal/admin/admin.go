@@ -5,6 +5,8 @@ package admin
 
 import (
 	"encoding/json"
+	"errors"
+	"io"
 	"net/http"
 	"net/netip"
 	"time"
@@ -98,7 +100,14 @@ func (c Call[In, Out]) handle(a api, do func(In) (Out, error)) {
 	a.HandleFunc("POST "+string(c), func(w http.ResponseWriter, r *http.Request) {
 		var in In
 		var out Out
-		err := json.NewDecoder(r.Body).Decode(&in)
+		body, err := io.ReadAll(r.Body)
+		if _, tooLarge := errors.AsType[*http.MaxBytesError](err); tooLarge { // it came in chunks, past the guard
+			refuseTooLarge(w)
+			return
+		}
+		if err == nil {
+			err = json.Unmarshal(body, &in)
+		}
 		if err == nil {
 			// A script that edits a file and then runs a command means the edited file.
 			err = a.fleet.Refresh()

@@ -137,8 +137,16 @@ func TestBodiesAreBounded(t *testing.T) {
 	d := newDoor(t)
 	body := strings.Repeat(" ", 1<<20-2) + "{}"
 	Equal(t, "at the limit", d.ask("POST /v1/status", strings.NewReader(body)).Code, 200)
-	Contains(t, d.ask("POST /v1/status", strings.NewReader(" "+body)).Body.String(), "limit of 1 MiB")
-	Contains(t, d.ask("POST /v1/status", io.MultiReader(strings.NewReader(" "+body))).Body.String(), "too large")
+	Equal(t, "at the limit, in chunks", d.ask("POST /v1/status", io.MultiReader(strings.NewReader(body))).Code, 200)
+	for name, past := range map[string]io.Reader{
+		"with a length":            strings.NewReader(" " + body),
+		"in chunks":                io.MultiReader(strings.NewReader(" " + body)),
+		"in chunks, after a value": io.MultiReader(strings.NewReader("{}" + body)),
+	} {
+		reply := d.ask("POST /v1/status", past)
+		Equal(t, name, reply.Code, http.StatusRequestEntityTooLarge)
+		Contains(t, reply.Body.String(), "limit of 1 MiB")
+	}
 }
 
 func TestTokenLastsUntilItIsRotated(t *testing.T) {

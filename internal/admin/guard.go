@@ -35,12 +35,16 @@ func (g *Gate) guard(next http.Handler) http.Handler {
 		case origins.Check(r) != nil:
 			http.Error(w, "the admin listener takes no requests from other sites", http.StatusForbidden)
 		case r.ContentLength > maxBody:
-			http.Error(w, fmt.Sprintf("the request is larger than the limit of %d MiB; name fewer machines at a time", maxBody>>20), http.StatusRequestEntityTooLarge)
+			refuseTooLarge(w)
 		default:
 			r.Body = http.MaxBytesReader(w, r.Body, maxBody)
 			next.ServeHTTP(w, r)
 		}
 	})
+}
+
+func refuseTooLarge(w http.ResponseWriter) {
+	http.Error(w, fmt.Sprintf("the request is larger than the limit of %d MiB; name fewer machines at a time", maxBody>>20), http.StatusRequestEntityTooLarge)
 }
 
 // goesBy keeps out a name that someone else's DNS has rebound to this listener. An
