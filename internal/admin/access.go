@@ -4,12 +4,17 @@ import (
 	"errors"
 	"net/http"
 
+	"github.com/rackwake/rackwake/internal/doctor"
 	"github.com/rackwake/rackwake/internal/fleet"
 )
 
-// Admit is a call of the socket alone, so that whoever has stolen the token cannot
-// learn the next one or lock the operator out.
-const Admit Call[AdmitRequest, Access] = "/v1/admit"
+// The calls of the socket alone.
+const (
+	// Admit is one, so that whoever has stolen the token cannot learn the next or lock the operator out.
+	Admit Call[AdmitRequest, Access] = "/v1/admit"
+	// Brief is one, since the doctor works only on the server's host.
+	Brief Call[string, doctor.Briefing] = "/v1/brief"
+)
 
 // An AdmitRequest may ask for a new token, which voids the old one.
 type AdmitRequest struct {
@@ -26,21 +31,23 @@ type Access struct {
 	CA string `json:"ca"`
 }
 
-// SocketHandler returns the API with Admit. The gate is nil if there is no admin listener.
-func SocketHandler(f *fleet.Fleet, g *Gate) http.Handler {
-	a := api{http.NewServeMux(), f}
-	a.Handle("/", Handler(f))
-	Admit.handle(a, func(r AdmitRequest) (Access, error) {
-		if g == nil {
-			return Access{}, errors.New("the server has no admin listener; start it with `rackwake serve --admin-address 127.0.0.1:8090`")
-		}
-		if r.Rotate {
-			if err := g.token.rotate(); err != nil {
-				return Access{}, err
-			}
-			f.Log.Info("admin token rotated")
-		}
-		return Access{g.url, g.token.get(), g.token.forMetrics(), string(f.Keys.CA())}, nil
-	})
+// SocketHandler returns the API with those calls. The gate is nil if there is no admin listener.
+func SocketHandler(f *fleet.Fleet, g *Gate, setup doctor.Setup) http.Handler {
+	a := newAPI(f)
+	Admit.handle(a, g.admit)
+	Brief.handle(a, func(machine string) (doctor.Briefing, error) { return doctor.Brief(f, setup, machine) })
 	return a
+}
+
+func (g *Gate) admit(r AdmitRequest) (Access, error) {
+	if g == nil {
+		return Access{}, errors.New("the server has no admin listener; start it with `rackwake serve --admin-address 127.0.0.1:8090`")
+	}
+	if r.Rotate {
+		if err := g.token.rotate(); err != nil {
+			return Access{}, err
+		}
+		g.fleet.Log.Info("admin token rotated")
+	}
+	return Access{g.url, g.token.get(), g.token.forMetrics(), string(g.fleet.Keys.CA())}, nil
 }

@@ -71,8 +71,8 @@ type api struct {
 	fleet *fleet.Fleet
 }
 
-// Handler returns the API.
-func Handler(f *fleet.Fleet) http.Handler {
+// newAPI returns the calls that both the socket and the listener take.
+func newAPI(f *fleet.Fleet) api {
 	a := api{http.NewServeMux(), f}
 	Status.handle(a, f.Status)
 	Strangers.handle(a, func(struct{}) ([]fleet.Stranger, error) { return f.Strangers(), nil })

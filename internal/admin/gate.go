@@ -36,7 +36,7 @@ func OpenGate(f *fleet.Fleet, url string, certificate *x509.Certificate) (*Gate,
 func (g *Gate) Handler() http.Handler {
 	routes := http.NewServeMux()
 	routes.Handle("GET /", dashboard.Handler())
-	calls := Handler(g.fleet)
+	calls := newAPI(g.fleet)
 	// A route that needs the token goes here.
 	routes.Handle("POST /v1/", g.withToken(calls))
 	routes.Handle("POST "+string(Overview), g.withToken(compressed(calls)))

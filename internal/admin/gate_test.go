@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/admin"
+	"github.com/rackwake/rackwake/internal/doctor"
 	"github.com/rackwake/rackwake/internal/fleet"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
@@ -51,7 +52,7 @@ func (d *door) admit(body string) string {
 func (d *door) access(body string) admin.Access {
 	d.t.Helper()
 	reply := httptest.NewRecorder()
-	admin.SocketHandler(d.Fleet, d.gate).ServeHTTP(reply, httptest.NewRequest("POST", string(admin.Admit), strings.NewReader(body)))
+	admin.SocketHandler(d.Fleet, d.gate, doctor.Setup{}).ServeHTTP(reply, httptest.NewRequest("POST", string(admin.Admit), strings.NewReader(body)))
 	var access admin.Access
 	OK(d.t, json.Unmarshal(reply.Body.Bytes(), &access))
 	return access
@@ -107,6 +108,7 @@ func TestGuard(t *testing.T) {
 		"the boot listener's files": {headers: []string{"Sec-Fetch-Site", "same-site", "Origin", "http://127.0.0.1:8080"}, want: 403},
 		"an old browser elsewhere":  {headers: []string{"Origin", "http://evil.example"}, want: 403},
 		"a preflight":               {line: "OPTIONS /v1/status", headers: []string{"Origin", "http://evil.example"}, want: 405},
+		"the doctor's call":         {line: "POST /v1/brief", want: 404},
 		"the socket's own call":     {line: "POST /v1/admit", want: 404},
 	} {
 		if c.line == "" {

@@ -209,7 +209,7 @@ func (s sockets) serve(ctx context.Context, f *fleet.Fleet, all []endpoints, mod
 	} else if err != nil {
 		return err
 	} else {
-		handlers[operators] = admin.WithBrief(f, setupOf(all, mode), admin.SocketHandler(f, gate))
+		handlers[operators] = admin.SocketHandler(f, gate, setupOf(all, mode))
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
