@@ -19,7 +19,7 @@ var ErrNoServer = errors.New("no server is running")
 // A Client calls the server that owns a state directory, or one at its admin listener.
 type Client struct {
 	state  string
-	http   *http.Client
+	socket *http.Transport
 	remote *link
 }
 
@@ -30,11 +30,11 @@ func (c Client) IsRemote() bool {
 
 // NewClient returns a client. It connects when it is used.
 func NewClient(state string) Client {
-	return Client{state: state, http: &http.Client{Transport: &http.Transport{
+	return Client{state: state, socket: &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			return withSocket(state, func(path string) (net.Conn, error) { return new(net.Dialer).DialContext(ctx, "unix", path) })
 		},
-	}}}
+	}}
 }
 
 // Do makes the call.
@@ -44,30 +44,43 @@ func (c Call[In, Out]) Do(ctx context.Context, client Client, in In) (Out, error
 	if err != nil {
 		return out, err
 	}
+	post := client.postToSocket
 	if client.IsRemote() {
-		if body, err = client.remote.post(ctx, string(c), body); err != nil {
-			return out, err
-		}
-		return out, json.Unmarshal(body, &out)
+		post = client.remote.post
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://rackwake"+string(c), bytes.NewReader(body))
-	if err != nil {
+	if body, err = post(ctx, string(c), body); err != nil {
 		return out, err
 	}
-	response, err := client.http.Do(request)
-	if err == nil {
-		defer response.Body.Close()
-		body, err = io.ReadAll(response.Body)
-	}
+	return out, json.Unmarshal(body, &out)
+}
+
+func (c Client) postToSocket(ctx context.Context, path string, body []byte) ([]byte, error) {
+	status, reply, err := exchange(ctx, c.socket, "http://rackwake"+path, http.Header{}, body)
 	switch {
 	case ctx.Err() != nil:
-		return out, ctx.Err()
+		return nil, ctx.Err()
 	case errors.Is(err, fs.ErrPermission):
-		return out, fmt.Errorf("this user may not open %s; run the command as the user that runs `rackwake serve`", client.state)
+		return nil, fmt.Errorf("this user may not open %s; run the command as the user that runs `rackwake serve`", c.state)
 	case err != nil:
-		return out, fmt.Errorf("%w on the state directory %s; start `rackwake serve`, or name its site with --data-path", ErrNoServer, client.state)
-	case response.StatusCode != http.StatusOK:
-		return out, errors.New(strings.TrimSpace(string(body)))
+		return nil, fmt.Errorf("%w on the state directory %s; start `rackwake serve`, or name its site with --data-path", ErrNoServer, c.state)
+	case status != http.StatusOK:
+		return nil, errors.New(strings.TrimSpace(string(reply)))
 	}
-	return out, json.Unmarshal(body, &out)
+	return reply, nil
+}
+
+// exchange posts a body, and reads the whole reply. It follows no redirect.
+func exchange(ctx context.Context, via *http.Transport, url string, header http.Header, body []byte) (status int, reply []byte, err error) {
+	request, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
+	if err != nil {
+		return 0, nil, err
+	}
+	request.Header = header
+	response, err := via.RoundTrip(request)
+	if err != nil {
+		return 0, nil, err
+	}
+	defer response.Body.Close()
+	reply, err = io.ReadAll(response.Body)
+	return response.StatusCode, reply, err
 }

@@ -1,13 +1,11 @@
 package admin
 
 import (
-	"bytes"
 	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/netip"
@@ -47,7 +45,7 @@ func (c Client) URL() string {
 // A link is a Remote with its files read.
 type link struct {
 	base, token string
-	// A transport follows no redirect, and this one uses no proxy.
+	// transport uses no proxy.
 	transport *http.Transport
 	broken    error
 }
@@ -91,16 +89,7 @@ func (l *link) post(ctx context.Context, path string, body []byte) ([]byte, erro
 	if l.broken != nil {
 		return nil, l.broken
 	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, l.base+path, bytes.NewReader(body))
-	if err != nil {
-		return nil, err
-	}
-	request.Header.Set("Authorization", "Bearer "+l.token)
-	response, err := l.transport.RoundTrip(request)
-	if err == nil {
-		defer response.Body.Close()
-		body, err = io.ReadAll(response.Body)
-	}
+	status, reply, err := exchange(ctx, l.transport, l.base+path, http.Header{"Authorization": {"Bearer " + l.token}}, body)
 	_, untrusted := errors.AsType[*tls.CertificateVerificationError](err)
 	_, misnamed := errors.AsType[x509.HostnameError](err)
 	_, plain := errors.AsType[tls.RecordHeaderError](err)
@@ -116,13 +105,13 @@ func (l *link) post(ctx context.Context, path string, body []byte) ([]byte, erro
 	case err != nil:
 		return nil, fmt.Errorf("%w at %s (%w); check --admin-url, and that `rackwake serve` runs with --admin-address", ErrUnreachable, l.base, err)
 	}
-	switch text := strings.TrimSpace(string(body)); response.StatusCode {
+	switch text := strings.TrimSpace(string(reply)); status {
 	case http.StatusOK:
-		return body, nil
+		return reply, nil
 	case http.StatusConflict:
 		return nil, errors.New(text)
 	case http.StatusUnauthorized, http.StatusMisdirectedRequest, http.StatusRequestEntityTooLarge:
 		return nil, fmt.Errorf("%s: %.200s", l.base, text)
 	}
-	return nil, fmt.Errorf("%s answered %s; --admin-url must name the --admin-address of a `rackwake serve` of this release, with https:// if it has TLS", l.base, response.Status)
+	return nil, fmt.Errorf("%s answered %d %s; --admin-url must name the --admin-address of a `rackwake serve` of this release, with https:// if it has TLS", l.base, status, http.StatusText(status))
 }
