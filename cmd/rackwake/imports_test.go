@@ -16,7 +16,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"export":    "mac pxe site",
 		"dns":       "fleet",
 		"bmc":       "site",
-		"admin":     "dashboard doctor durable fleet ledger render site",
+		"admin":     "dashboard doctor durable fleet ledger render site yamldoc",
 		"doctor":    "fleet ledger mac problem pxe render site web",
 		"pxe":       "fleet groups grub ipxe mac metrics site",
 		"web":       "fleet groups ipxe ledger metrics problem site",

@@ -17,7 +17,7 @@ import (
 func TestRemoteClient(t *testing.T) {
 	d := newDoor(t)
 	token := d.admit("{}")
-	dir := Site(t, Files{"token": "\ufeff" + token + "\r\n", "wrong": strings.Repeat("A", 26), "empty": ""}).Data
+	dir := Site(t, Files{"token": "\ufeff" + token + "\r\n", "utf-16": "\xff\xfe" + strings.Join(strings.Split(token+"\r\n", ""), "\x00") + "\x00", "wrong": strings.Repeat("A", 26), "empty": ""}).Data
 	serve := func(h http.Handler) *httptest.Server {
 		s := httptest.NewServer(h)
 		t.Cleanup(s.Close)
@@ -30,9 +30,11 @@ func TestRemoteClient(t *testing.T) {
 		return admin.Status.Do(t.Context(), admin.NewRemoteClient(admin.Remote{URL: url, TokenFile: filepath.Join(dir, file)}), fleet.Selection{})
 	}
 
-	got, err := status(server.URL+"/", "token")
-	OK(t, err)
-	Equal(t, "rows", len(got.Rows), 3)
+	for _, file := range []string{"token", "utf-16"} {
+		got, err := status(server.URL+"/", file)
+		OK(t, err)
+		Equal(t, "rows", len(got.Rows), 3)
+	}
 	for _, c := range [][3]string{
 		{server.URL, "wrong", "missing or wrong"},
 		{server.URL, "empty", "does not hold an admin token"},
@@ -51,7 +53,7 @@ func TestRemoteClient(t *testing.T) {
 	}
 
 	server.Close()
-	_, err = status(server.URL, "token")
+	_, err := status(server.URL, "token")
 	Equal(t, "unreachable", errors.Is(err, admin.ErrUnreachable), true)
 	Equal(t, "taken for a stopped local server", errors.Is(err, admin.ErrNoServer), false)
 }

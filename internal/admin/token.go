@@ -16,6 +16,7 @@ import (
 	"sync"
 
 	"github.com/rackwake/rackwake/internal/durable"
+	"github.com/rackwake/rackwake/internal/yamldoc"
 )
 
 // tokenName is no part of a backup, so that a restore cannot revive a rotated token.
@@ -48,12 +49,12 @@ func openToken(state string) (*token, error) {
 }
 
 func readToken(path string) (string, error) {
-	text, err := os.ReadFile(path)
+	raw, err := os.ReadFile(path)
 	if err != nil {
 		return "", err
 	}
-	// Windows' editors start a file with a byte order mark.
-	value := strings.TrimSpace(strings.TrimPrefix(string(text), "\ufeff"))
+	text, _ := yamldoc.Text(path, raw) // nil if it is not text
+	value := strings.TrimSpace(string(text))
 	if !tokenShape.MatchString(value) {
 		return "", fmt.Errorf("%s does not hold an admin token, which is one word of 26 to 256 letters and digits", path)
 	}
