@@ -35,7 +35,14 @@ type Access struct {
 func SocketHandler(f *fleet.Fleet, g *Gate, setup doctor.Setup) http.Handler {
 	a := newAPI(f)
 	Admit.handle(a, g.admit)
-	Brief.handle(a, func(machine string) (doctor.Briefing, error) { return doctor.Brief(f, setup, machine) })
+	Brief.answer(a, func(machine string) (doctor.Briefing, error) {
+		held := f.Refresh() // which is a finding, and no reason to stop
+		b, err := doctor.Brief(f, setup, machine)
+		if held != nil {
+			b.Files.Add(doctor.Problem, "site", "its latest edits are not in service, and were not examined: %v", held)
+		}
+		return b, err
+	})
 	return a
 }
 

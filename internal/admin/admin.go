@@ -96,7 +96,18 @@ func newAPI(f *fleet.Fleet) api {
 	return a
 }
 
+// handle takes edits into service first: a script that edits a file and then runs a
+// command means the edited file.
 func (c Call[In, Out]) handle(a api, do func(In) (Out, error)) {
+	c.answer(a, func(in In) (out Out, err error) {
+		if err := a.fleet.Refresh(); err != nil {
+			return out, err
+		}
+		return do(in)
+	})
+}
+
+func (c Call[In, Out]) answer(a api, do func(In) (Out, error)) {
 	a.HandleFunc("POST "+string(c), func(w http.ResponseWriter, r *http.Request) {
 		var in In
 		var out Out
@@ -107,10 +118,6 @@ func (c Call[In, Out]) handle(a api, do func(In) (Out, error)) {
 		}
 		if err == nil {
 			err = json.Unmarshal(body, &in)
-		}
-		if err == nil {
-			// A script that edits a file and then runs a command means the edited file.
-			err = a.fleet.Refresh()
 		}
 		if err == nil {
 			out, err = do(in)

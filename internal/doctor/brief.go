@@ -31,7 +31,7 @@ type Briefing struct {
 	Namespace string
 	Pass      fleet.Pass
 	CA        []byte
-	// Files are the findings on the site and the assets, as the server's user reads them.
+	// Files are the findings on the ledger, the site and the assets, as the server's user reads them.
 	Files Report
 	// Machine is the one to play. It is nil if none is listed.
 	Machine     *Machine
@@ -79,11 +79,15 @@ func Brief(f *fleet.Fleet, setup Setup, name string) (Briefing, error) {
 	if err != nil {
 		return b, err
 	}
+	var selection fleet.Selection // without a machine to play, there is none to select
 	if played != nil {
-		status, err := f.Status(fleet.Selection{Names: []string{played.Name}})
-		if err != nil {
-			return b, err
-		}
+		selection.Names = []string{played.Name}
+	}
+	status, err := f.Status(selection)
+	if err != nil {
+		return b, err
+	}
+	if played != nil {
 		b.Machine = new(setup.describe(s, played, known[played.Name]))
 		b.Machine.Row = status.Rows[0]
 	}
@@ -95,6 +99,7 @@ func Brief(f *fleet.Fleet, setup Setup, name string) (Briefing, error) {
 	if setup.linked() {
 		b.findRelayed(s, known)
 	}
+	checkHealth(&b.Files, status)
 	checkSite(&b.Files, f)
 	checkLoaders(&b.Files, f, setup)
 	checkImages(&b.Files, f)

@@ -14,6 +14,18 @@ import (
 	"github.com/rackwake/rackwake/internal/site"
 )
 
+// checkHealth tells of the errors in a status that are not those of the site's files.
+func checkHealth(r *Report, status fleet.Status) {
+	for _, p := range status.Errors {
+		switch p.File {
+		case "ledger":
+			r.Add(Problem, "ledger", "installs, claims and new leases must wait: %s", p.Message)
+		case "servers":
+			r.Add(Problem, "servers", "wipes and new clusters must wait: %s", p.Message)
+		}
+	}
+}
+
 func checkSite(r *Report, f *fleet.Fleet) {
 	s := f.Site()
 	var assets []string
