@@ -21,10 +21,15 @@ type crowdLimits struct {
 	stall, crowdedStall time.Duration
 }
 
+// maxConnections is for each listener. A download takes two descriptors, and there are several
+// listeners, TFTP and the ledger.
+func maxConnections() int {
+	return int(min(8192, maxDescriptors()/8))
+}
+
 func defaultCrowdLimits() crowdLimits {
-	// A download takes two descriptors, and there are several listeners, TFTP and the ledger.
 	// On a lossy link TCP itself may pause for two minutes.
-	return crowdLimits{most: int(min(8192, maxDescriptors()/8)), stall: 5 * time.Minute, crowdedStall: 3 * time.Second}
+	return crowdLimits{most: maxConnections(), stall: 5 * time.Minute, crowdedStall: 3 * time.Second}
 }
 
 // A crowd is the connections of one listener. It watches them from outside, since a wrapper

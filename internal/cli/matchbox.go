@@ -154,7 +154,7 @@ func (m matchboxFlags) serve(ctx context.Context, f *fleet.Fleet) error {
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return serveHTTP(ctx, listener, web.Boot(f), f.Log) })
-	group.Go(func() error { return rpc.serve(ctx) })
+	group.Go(func() error { return rpc.serve(ctx, maxConnections()) })
 	go f.Watch(ctx)
 	f.Log.Info("serving", "http", listener.Addr().String(), "tls", m.webTLS, "rpc", rpc.address())
 	notifyReady(f.Log)

@@ -1,16 +1,9 @@
 package cli
 
 import (
-	"context"
-	"net"
 	"os"
-	"time"
 
-	"google.golang.org/grpc"
-
-	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/keyring"
-	"github.com/rackwake/rackwake/internal/matchbox"
 )
 
 // Where Matchbox looks for its certificates.
@@ -35,43 +28,4 @@ func (o matchboxOptions) signer() (signer *keyring.Signer, err error) {
 		signer, err = keyring.OpenSigner(o.KeyRingPath, os.Getenv("MATCHBOX_PASSPHRASE"))
 	}
 	return signer, err
-}
-
-// An rpcListener is bound, and does not yet serve. The zero value is one that is off.
-type rpcListener struct {
-	listener net.Listener
-	server   *grpc.Server
-}
-
-func (o matchboxOptions) listenRPC(ctx context.Context, f *fleet.Fleet) (r rpcListener, err error) {
-	if o.RPCAddress == "" {
-		return r, nil
-	}
-	if r.server, err = matchbox.NewServer(f, o.CertFile, o.KeyFile, o.CAFile); err == nil {
-		r.listener, err = listenTCP(ctx, net.ListenConfig{}, "--rpc-address", o.RPCAddress)
-	}
-	return r, err
-}
-
-func (r rpcListener) address() string {
-	if r.listener == nil {
-		return "off"
-	}
-	return r.listener.Addr().String()
-}
-
-func (r rpcListener) serve(ctx context.Context) error {
-	if r.listener == nil {
-		return nil
-	}
-	failed := make(chan error, 1)
-	go func() { failed <- r.server.Serve(r.listener) }()
-	select {
-	case err := <-failed:
-		return err
-	case <-ctx.Done():
-	}
-	defer time.AfterFunc(shutdownGrace, r.server.Stop).Stop()
-	r.server.GracefulStop()
-	return nil
 }

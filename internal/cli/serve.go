@@ -236,7 +236,7 @@ func (s sockets) serve(ctx context.Context, f *fleet.Fleet, all []endpoints, mod
 	if s.dns != nil {
 		group.Go(func() error { return s.dns.Serve(ctx, f) })
 	}
-	group.Go(func() error { return s.rpc.serve(ctx) })
+	group.Go(func() error { return s.rpc.serve(ctx, maxConnections()) })
 	// Not in the group: loading a very large site must not hold up the shutdown.
 	go f.Watch(ctx)
 
