@@ -86,7 +86,7 @@ func TestRestoreLosesNothing(t *testing.T) {
 	backup := r.BackedUp()
 	play(t, r, "ignition join ready")
 	restore := func(backup []byte, agree func() error) (fleet.Restored, error) {
-		return restoreTo(t, r.Dirs.State, bytes.NewReader(backup), r.Now(), agree)
+		return fleet.Restoration{State: r.Dirs.State, Etcd: r.Etcd, Now: r.Now(), Agree: agree}.From(t.Context(), bytes.NewReader(backup))
 	}
 	_, err := restore(backup, agree)
 	Contains(t, fmt.Sprint(err), "a server is using")

@@ -56,13 +56,13 @@ func TestStateIsNeverReplaced(t *testing.T) {
 	OK(t, err)
 	Write(t, r.Dirs, Files{"state/ledger.db": string(whole[:8192])})
 	refused("ledger.db is damaged")
+	Write(t, r.Dirs, Files{"state/ledger.db": strings.Repeat("junk", 4096)})
+	refused("ledger.db is damaged")
 	Write(t, r.Dirs, Files{"state/ledger.db": string(whole)})
 	Write(t, r.Dirs, Files{"state/keys.json": "{}"})
 	refused("keys.json is damaged")
 	OK(t, os.Remove(filepath.Join(r.Dirs.State, "keys.json")))
 	refused("keys.json is missing")
-	Write(t, r.Dirs, Files{"state/ledger.db": strings.Repeat("junk", 4096)})
-	refused("ledger.db is damaged")
 }
 
 func TestSharedFolderIsNotTakenOver(t *testing.T) {

@@ -87,6 +87,12 @@ func (at *moment) others() (same, different []string) {
 	return same, different
 }
 
+// accompanied reports whether another server is running.
+func (at *moment) accompanied() bool {
+	same, different := at.others()
+	return same != nil || different != nil
+}
+
 // disagreement says which servers have another site. It is empty if none has.
 func (at *moment) disagreement() string {
 	if _, different := at.others(); different != nil {

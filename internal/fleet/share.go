@@ -41,7 +41,7 @@ func foundShared(ctx context.Context, state string, j *journal.Journal) (*keyrin
 		return nil, err
 	}
 	if err = l.Upload(ctx, j, journal.Position{}, keys.ID(), time.Time{}); errors.Is(err, journal.ErrBehind) {
-		err = taken(j, state) // another new server was quicker
+		err = fmt.Errorf("another new server was quicker to make the ledger at %s; copy its %s into %s", j, keysFile, state)
 	}
 	return keys, errors.Join(err, l.Close())
 }
@@ -50,13 +50,9 @@ func foundShared(ctx context.Context, state string, j *journal.Journal) (*keyrin
 func unused(ctx context.Context, j *journal.Journal, state string) error {
 	head, err := j.Head(ctx)
 	if err == nil && head != (journal.Position{}) {
-		return taken(j, state)
+		return fmt.Errorf("%s is missing, and the ledger at %s has keys already; copy %[1]s from one of its servers into %[3]s, or give this site its own --etcd-prefix", keysFile, j, state)
 	}
 	return err
-}
-
-func taken(j *journal.Journal, state string) error {
-	return fmt.Errorf("the ledger at %s has keys of its own; copy %s from one of its servers into %s, or give this site its own --etcd-prefix", j, keysFile, state)
 }
 
 // downloadShared copies the ledger in etcd into a directory that has its keys, and refuses

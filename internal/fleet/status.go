@@ -111,7 +111,7 @@ func (f *Fleet) row(at *moment, machine *site.Machine) (Row, bool) {
 	waits, misplaced := at.waits(m, t, cluster), m.misplaced(cluster)
 	if waits == "" && misplaced == "" {
 		t.last = cmp.Or(t.last, at.loaded)
-		if f.journal != nil && (t.step == StepDHCP || t.step == StepLoader) {
+		if (t.step == StepDHCP || t.step == StepLoader) && at.accompanied() {
 			t.step = "" // each DHCP exchange may have taken it to another server
 		}
 		add(ProblemStalled, m.stall(t, at.now))

@@ -72,9 +72,9 @@ func openRig(t testing.TB, elapsed *atomic.Int64, c fleet.Config) *Rig {
 
 func (r *Rig) open(c fleet.Config) {
 	r.t.Helper()
-	var err error
-	r.Fleet, err = fleet.Open(c)
+	f, err := fleet.Open(c)
 	OK(r.t, err)
+	r.Fleet = f
 }
 
 // Restart closes the fleet and opens it again.
