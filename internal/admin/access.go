@@ -16,6 +16,9 @@ const (
 	Brief Call[string, doctor.Briefing] = "/v1/brief"
 )
 
+// RotatedMessage is that of the log line for a new token.
+const RotatedMessage = "admin token rotated"
+
 // An AdmitRequest may ask for a new token, which voids the old one.
 type AdmitRequest struct {
 	Rotate bool `json:"rotate"`
@@ -54,7 +57,7 @@ func (g *Gate) admit(r AdmitRequest) (Access, error) {
 		if err := g.token.rotate(); err != nil {
 			return Access{}, err
 		}
-		g.fleet.Log.Info("admin token rotated")
+		g.fleet.Log.Info(RotatedMessage)
 	}
 	return Access{g.url, g.token.get(), g.token.forMetrics(), string(g.fleet.Keys.CA())}, nil
 }

@@ -10,8 +10,10 @@ import (
 	lru "github.com/hashicorp/golang-lru/v2"
 	"golang.org/x/time/rate"
 
+	"github.com/rackwake/rackwake/internal/admin"
 	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/ledger"
+	"github.com/rackwake/rackwake/internal/matchbox"
 )
 
 const (
@@ -68,7 +70,7 @@ func (t throttle) Handle(ctx context.Context, r slog.Record) error {
 
 // audited reports whether a line tells of a change: to the ledger, or by an operator.
 func audited(message string) bool {
-	return fleet.IsAudited(ledger.EventKind(message)) || message == "changed through the API" || message == "admin token rotated"
+	return fleet.IsAudited(ledger.EventKind(message)) || message == matchbox.ChangedMessage || message == admin.RotatedMessage
 }
 
 func (q *quotas) allow(r slog.Record) bool {

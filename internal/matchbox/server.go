@@ -25,6 +25,9 @@ const (
 	handshakeTimeout = 10 * time.Second
 )
 
+// ChangedMessage is that of the log line for a Put or a Delete.
+const ChangedMessage = "changed through the API"
+
 // NewServer returns the API of a fleet's groups, for clients with a certificate from caFile.
 func NewServer(f *fleet.Fleet, certFile, keyFile, caFile string) (*grpc.Server, error) {
 	creds, err := mutualTLS(certFile, keyFile, caFile, f.Log)
@@ -52,7 +55,7 @@ func (s service) changed(ctx context.Context, id string, err error) (*rpcpb.Noth
 	if err != nil {
 		return nil, s.failed(ctx, id, err)
 	}
-	s.logFor(ctx, id).Info("changed through the API")
+	s.logFor(ctx, id).Info(ChangedMessage)
 	return &rpcpb.Nothing{}, nil
 }
 
