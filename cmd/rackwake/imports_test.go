@@ -21,7 +21,7 @@ func TestImportsRunOneWay(t *testing.T) {
 		"pxe":       "fleet groups grub ipxe mac metrics site",
 		"web":       "fleet groups ipxe ledger metrics problem site",
 		"fleet":     "durable groups grub ipxe journal keyring ledger mac metrics problem render site",
-		"site":      "ipxe mac problem profiles render terraform yamldoc",
+		"site":      "durable ipxe mac problem profiles render terraform yamldoc",
 		"terraform": "problem yamldoc",
 		"render":    "problem yamldoc",
 		"groups":    "durable mac problem render site yamldoc",

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"github.com/rackwake/rackwake/internal/durable"
 	"github.com/rackwake/rackwake/internal/matchbox/certs"
 )
 
@@ -34,24 +35,11 @@ func (c certsCommand) Run(e *env) error {
 		return err
 	}
 	for _, file := range files {
-		if err := writeNew(file); err != nil {
+		if err := durable.Create(file.Path, file.Data, file.Mode); err != nil {
 			return err
 		}
 		fmt.Fprintln(e.stdout, "wrote", file.Path)
 	}
 	fmt.Fprintln(e.stdout, "The server needs ca.crt, server.crt and server.key. A client needs ca.crt, client.crt and client.key. Keep the keys out of git.")
-	return nil
-}
-
-// writeNew writes a file where there is none, and leaves no half of one.
-func writeNew(file certs.File) error {
-	out, err := os.OpenFile(file.Path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, file.Mode)
-	if err != nil {
-		return err
-	}
-	_, err = out.Write(file.Data)
-	if err = errors.Join(err, out.Sync(), out.Close()); err != nil {
-		return errors.Join(err, os.Remove(file.Path))
-	}
 	return nil
 }

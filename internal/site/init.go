@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/rackwake/rackwake/internal/durable"
 	"github.com/rackwake/rackwake/internal/problem"
 )
 
@@ -32,7 +33,12 @@ func Init(dir string) (written, left []string, err error) {
 		if clusters != nil && strings.HasPrefix(name, "groups/") {
 			continue
 		}
-		switch err := create(filepath.Join(dir, name), files[name]); {
+		path := filepath.Join(dir, name)
+		err := os.MkdirAll(filepath.Dir(path), 0o755)
+		if err == nil {
+			err = durable.Create(path, files[name], 0o644)
+		}
+		switch {
 		case errors.Is(err, fs.ErrExist):
 			left = append(left, name)
 		case err != nil:
@@ -59,16 +65,4 @@ func starterFiles() (files map[string][]byte, err error) {
 		}
 		return err
 	})
-}
-
-func create(name string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o755); err != nil {
-		return err
-	}
-	file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o644)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	return errors.Join(err, file.Close())
 }
