@@ -3,7 +3,6 @@ package cli
 import (
 	"net/netip"
 	"slices"
-	"strings"
 
 	"github.com/rackwake/rackwake/internal/dns"
 	"github.com/rackwake/rackwake/internal/site"
@@ -59,9 +58,4 @@ func parseUpstream(word string) netip.AddrPort {
 		server = netip.AddrPortFrom(addr, dns.Port)
 	}
 	return netip.AddrPortFrom(server.Addr().Unmap(), server.Port())
-}
-
-// words returns a repeated flag's values. An empty variable has none.
-func words(values []string) []string {
-	return strings.Fields(strings.Join(values, " "))
 }

@@ -50,3 +50,8 @@ func (t targets) selection() (fleet.Selection, error) {
 	}
 	return t.Machines.selection(), nil
 }
+
+// words returns a repeated flag's values. An empty variable has none.
+func words(values []string) []string {
+	return strings.Fields(strings.Join(values, " "))
+}

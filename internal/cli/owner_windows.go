@@ -1,15 +1,8 @@
 package cli
 
-import (
-	"errors"
-	"fmt"
-)
+import "errors"
 
-func writeSecret(path string, _ []byte) error {
-	return fmt.Errorf("cannot keep %s from other users on Windows; name no file, and send the output to a safe place", path)
-}
-
-// The rest is for the package's service and for doctor, which need Linux.
+// These are for the package's service and for doctor, which need Linux.
 
 func ownerFor(string) (uid, gid int) { return -1, -1 }
 

@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"maps"
-	"reflect"
 	"slices"
 	"time"
 
@@ -14,9 +12,6 @@ import (
 	"github.com/rackwake/rackwake/internal/fleet"
 	"github.com/rackwake/rackwake/internal/problem"
 )
-
-// pollInterval is how often a command that follows the server asks it again.
-const pollInterval = 500 * time.Millisecond
 
 type statusCommand struct {
 	Machines machines `embed:""`
@@ -54,23 +49,6 @@ func (c statusCommand) Run(ctx context.Context, e *env) error {
 		}
 		return printLines(e.stdout, changedLines(before, status))
 	})
-}
-
-// watch shows the answer to a call, and if again is true, each change of it. live is
-// the screen that show draws on, if any.
-func watch[In, Out any](ctx context.Context, e *env, live *screen, again bool, call admin.Call[In, Out], in In, show func(Out) error) error {
-	for shown := (*Out)(nil); ; time.Sleep(pollInterval) {
-		out, err := call.Do(ctx, e.server, in)
-		if err == nil && live != nil {
-			live.renew()
-		}
-		if err == nil && !reflect.DeepEqual(&out, shown) {
-			shown, err = &out, show(out)
-		}
-		if err != nil || !again {
-			return err
-		}
-	}
 }
 
 func newErrors(before *fleet.Status, status fleet.Status) problem.List {
@@ -124,16 +102,4 @@ func note(r fleet.Row) string {
 		return string(r.Problem) + ": " + problem.Printable(r.Message)
 	}
 	return problem.Printable(r.Message)
-}
-
-func age(d time.Duration) string {
-	switch {
-	case d >= 48*time.Hour:
-		return fmt.Sprintf("%dd", d/(24*time.Hour))
-	case d >= 2*time.Hour:
-		return fmt.Sprintf("%dh", d/time.Hour)
-	case d >= 2*time.Minute:
-		return fmt.Sprintf("%dm", d/time.Minute)
-	}
-	return fmt.Sprintf("%ds", max(0, d/time.Second))
 }
