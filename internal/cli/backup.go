@@ -8,8 +8,6 @@ import (
 	"io"
 	"os"
 
-	"golang.org/x/term"
-
 	"github.com/rackwake/rackwake/internal/admin"
 	"github.com/rackwake/rackwake/internal/fleet"
 )
@@ -22,7 +20,7 @@ type backupCommand struct {
 }
 
 func (c backupCommand) Run(ctx context.Context, e *env) error {
-	if out, ok := e.stdout.(*os.File); ok && c.File == standardStream && term.IsTerminal(int(out.Fd())) {
+	if c.File == standardStream && isTerminal(e.stdout) {
 		return usagef("a backup is not text; name a file, as in `rackwake backup ~/rackwake.tar.gz`")
 	}
 	backup, err := admin.Backup.Do(ctx, e.server, struct{}{})

@@ -94,7 +94,7 @@ func (m matchboxFlags) logger(w io.Writer) (*slog.Logger, error) {
 	if !known {
 		return nil, usagef("-log-level %q is no level; write debug, info, warning or error", m.logLevel)
 	}
-	return slog.New(throttled(slog.NewTextHandler(w, &slog.HandlerOptions{Level: level}))), nil
+	return logOptions{LogLevel: level}.logger(w), nil
 }
 
 func (m matchboxFlags) checkDirs() error {

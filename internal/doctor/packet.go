@@ -15,11 +15,6 @@ import (
 	"github.com/rackwake/rackwake/internal/pxe"
 )
 
-const (
-	serverPort = 67
-	clientPort = 68
-)
-
 // A client is who a request claims to be from.
 type client struct {
 	nic mac.Addr

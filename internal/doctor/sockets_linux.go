@@ -8,6 +8,7 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/insomniacslk/dhcp/dhcpv4"
 	"golang.org/x/sys/unix"
 )
 
@@ -17,7 +18,7 @@ var toClients = []unix.SockFilter{
 	{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: unix.IPPROTO_UDP, Jf: 4},
 	{Code: unix.BPF_LDX | unix.BPF_B | unix.BPF_MSH},      // the header's length
 	{Code: unix.BPF_LD | unix.BPF_H | unix.BPF_IND, K: 2}, // the port
-	{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: clientPort, Jf: 1},
+	{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: dhcpv4.ClientPort, Jf: 1},
 	{Code: unix.BPF_RET | unix.BPF_K, K: 1 << 16},
 	{Code: unix.BPF_RET | unix.BPF_K},
 }

@@ -34,7 +34,7 @@ func (t *tap) close() {
 func (t *tap) broadcast(p *dhcpv4.DHCPv4) error {
 	payload := p.ToBytes()
 	var datagram []byte
-	for _, field := range []int{clientPort, serverPort, udpHeader + len(payload), 0} { // 0 is no checksum
+	for _, field := range []int{dhcpv4.ClientPort, dhcpv4.ServerPort, udpHeader + len(payload), 0} { // 0 is no checksum
 		datagram = binary.BigEndian.AppendUint16(datagram, uint16(field))
 	}
 	_, err := t.out.WriteTo(append(datagram, payload...), &net.IPAddr{IP: net.IPv4bcast})

@@ -93,7 +93,7 @@ func (s *Snapshot) Find(word string) (*Machine, error) {
 
 // Cluster returns the cluster in service that has a name.
 func (s *Snapshot) Cluster(word string) (*Cluster, error) {
-	name, names := strings.ToLower(strings.TrimSpace(word)), map[string]bool{}
+	name, names := lower(word), map[string]bool{}
 	for _, c := range s.Clusters {
 		if names[c.Name] = true; c.Name == name {
 			return c, nil
