@@ -26,7 +26,7 @@ func (s *Snapshot) checkBMCs(dirs Dirs) {
 }
 
 // sharedBMCs finds the machines that take a whole BMC for theirs, though another has a
-// system of it. Equal addresses clash as claims.
+// system of it. Equal addresses clash as any unique value does.
 func (s *Snapshot) sharedBMCs() problem.List {
 	named := map[string]*Machine{}
 	for _, m := range s.Machines {

@@ -96,7 +96,7 @@ func (e entry) readBMC(f field) {
 	default:
 		b.Username = cmp.Or(user, b.Username)
 		e.BMC = &b
-		e.claim("bmc", b.device()+b.System, address.value)
+		e.hold(uniqueBMC, b.device()+b.System, address.value)
 	}
 }
 

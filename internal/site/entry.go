@@ -23,13 +23,13 @@ var machineKeys = keys[entry]{
 	"name": {scalar, "What commands and snippets call the machine.",
 		func(e entry, f field) {
 			if e.Name = one(e.decoder, f, parseName); e.Name != "" {
-				e.claim("name", e.Name, f.value)
+				e.hold(uniqueName, e.Name, f.value)
 			}
 		}},
 	"domain": {scalar, "Its host name, and so its Node's name.",
 		func(e entry, f field) {
 			if e.Domain = one(e.decoder, f, parseDomain); e.Domain != "" {
-				e.claim("domain", e.Domain, f.value)
+				e.hold(uniqueDomain, e.Domain, f.value)
 			}
 		}},
 	"mac": {scalars, "The MAC of the NIC that netboots, or a list.",
@@ -37,14 +37,14 @@ var machineKeys = keys[entry]{
 			for _, item := range list(f.value) {
 				if addr := one(e.decoder, field{f.name, f.key, item}, parseMAC); addr != (mac.Addr{}) && !slices.Contains(e.MACs, addr) {
 					e.MACs = append(e.MACs, addr)
-					e.claim("MAC", addr.String(), item)
+					e.hold(uniqueMAC, addr.String(), item)
 				}
 			}
 		}},
 	"ip": {scalar, "Its fixed IPv4 address: what DHCP gives it, or its reservation on your own server.",
 		func(e entry, f field) {
 			if e.IP = one(e.decoder, f, parseIP); e.IP.IsValid() {
-				e.claim("ip", e.IP.String(), f.value)
+				e.hold(uniqueIP, e.IP.String(), f.value)
 			}
 		}},
 	"arch": {enumOf(archWords), "Its architecture. Default: x86_64.",
@@ -65,8 +65,9 @@ var machineKeys = keys[entry]{
 		func(e entry, f field) { e.firmware.readReturn(e.decoder, f) }},
 }
 
-func (e entry) claim(kind claimKind, value string, n *yaml.Node) {
-	e.claims = append(e.claims, claim{unique{kind, value}, n.Line})
+// hold notes a value that no other machine may have.
+func (e entry) hold(kind uniqueKind, value string, n *yaml.Node) {
+	e.uniques = append(e.uniques, uniqueAt{unique{kind, value}, n.Line})
 }
 
 func (c *clusterFile) readMachines(f field, role Role) {

@@ -44,8 +44,8 @@ type Machine struct {
 	snippets       []snippetRef
 	vars           vars
 	labels, taints []string
-	// claims are the values that no other machine of the site may have.
-	claims []claim
+	// uniques are the values that no other machine of the site may have.
+	uniques []uniqueAt
 }
 
 // Release is the OS that the machine boots.

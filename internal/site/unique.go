@@ -7,16 +7,26 @@ import (
 	"github.com/rackwake/rackwake/internal/problem"
 )
 
-type claimKind string
+// A uniqueKind is what messages call a unique value.
+type uniqueKind string
+
+const (
+	uniqueCluster uniqueKind = "cluster_name"
+	uniqueName    uniqueKind = "name"
+	uniqueDomain  uniqueKind = "domain"
+	uniqueMAC     uniqueKind = "MAC"
+	uniqueIP      uniqueKind = "ip"
+	uniqueBMC     uniqueKind = "bmc"
+)
 
 // A unique is a value that only one machine, or one cluster, of a site may have.
 type unique struct {
-	kind  claimKind
+	kind  uniqueKind
 	value string
 }
 
-// A claim is a unique value at a line of a cluster file.
-type claim struct {
+// A uniqueAt is a unique value at a line of a cluster file.
+type uniqueAt struct {
 	unique
 	line int
 }
@@ -29,16 +39,16 @@ type holder struct {
 // An index has the holder of each unique value.
 type index map[unique]holder
 
-// claims yields every unique value of a file's clusters with its holder.
-func claims(clusters []*Cluster) iter.Seq2[unique, holder] {
+// uniques yields every unique value of a file's clusters with its holder.
+func uniques(clusters []*Cluster) iter.Seq2[unique, holder] {
 	return func(yield func(unique, holder) bool) {
 		for _, c := range clusters {
-			if c.Name != "" && !yield(unique{"cluster_name", c.Name}, holder{"the cluster " + c.Name, c.Place}) {
+			if c.Name != "" && !yield(unique{uniqueCluster, c.Name}, holder{"the cluster " + c.Name, c.Place}) {
 				return
 			}
 			for _, m := range c.Machines {
-				for _, cl := range m.claims {
-					if !yield(cl.unique, holder{cmp.Or(m.Name, "a machine"), problem.Place{File: m.Place.File, Line: cl.line}}) {
+				for _, u := range m.uniques {
+					if !yield(u.unique, holder{cmp.Or(m.Name, "a machine"), problem.Place{File: m.Place.File, Line: u.line}}) {
 						return
 					}
 				}
@@ -50,7 +60,7 @@ func claims(clusters []*Cluster) iter.Seq2[unique, holder] {
 // clashes returns an error for each value of a file that another file holds.
 func (x index) clashes(clusters []*Cluster) problem.List {
 	var problems problem.List
-	for value, h := range claims(clusters) {
+	for value, h := range uniques(clusters) {
 		if first, taken := x[value]; taken && first.at.File != h.at.File {
 			problems = append(problems, clash(value, first, h))
 		}
@@ -61,7 +71,7 @@ func (x index) clashes(clusters []*Cluster) problem.List {
 // add enters a file's values, and returns an error for each that was there already.
 func (x index) add(clusters []*Cluster) problem.List {
 	var problems problem.List
-	for value, h := range claims(clusters) {
+	for value, h := range uniques(clusters) {
 		first, taken := x[value]
 		if !taken {
 			x[value] = h
@@ -76,7 +86,7 @@ func (x index) add(clusters []*Cluster) problem.List {
 }
 
 func (x index) remove(clusters []*Cluster) {
-	for value, h := range claims(clusters) {
+	for value, h := range uniques(clusters) {
 		if x[value].at.File == h.at.File {
 			delete(x, value)
 		}
@@ -86,7 +96,7 @@ func (x index) remove(clusters []*Cluster) {
 func clash(value unique, first, second holder) problem.Problem {
 	where := " (" + first.at.From(second.at) + ")"
 	message := second.name + " has the same " + string(value.kind) + " as " + first.name + where + ", " + value.value + "; change one of them"
-	if value.kind == "name" || value.kind == "cluster_name" {
+	if value.kind == uniqueName || value.kind == uniqueCluster {
 		message = "the " + string(value.kind) + " " + value.value + " is already taken" + where + "; rename one of them"
 	}
 	return problem.Problem{Place: second.at, Message: message}
