@@ -2,9 +2,12 @@ package site
 
 import (
 	"errors"
+	"io/fs"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/rackwake/rackwake/internal/problem"
 )
@@ -80,4 +83,58 @@ func (a *archive) keepOnly(files []string, problems *problem.List) {
 			problems.Warnf(problem.Place{File: "groups"}, "the copy of a removed file is left over: %v", err)
 		}
 	}
+}
+
+// copyTo makes dir a site that holds just what was read.
+func (in *inputs) copyTo(dir string) error {
+	for _, name := range slices.Sorted(maps.Keys(in.seen)) {
+		var err error
+		switch info := in.seen[name]; {
+		case info == nil:
+		case info.IsDir():
+			err = in.copyLinks(name, dir)
+		default:
+			err = in.copyFile(name, filepath.Join(dir, name), info.Mode())
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if in.changed() {
+		return errors.New("the files changed while they were copied")
+	}
+	return nil
+}
+
+func (in *inputs) copyFile(name, to string, mode fs.FileMode) error {
+	data, err := in.ReadFile(name)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
+		return err
+	}
+	return os.WriteFile(to, data, mode.Perm()|0o600)
+}
+
+// copyLinks copies a folder with the links in it that were listed but not followed.
+func (in *inputs) copyLinks(name, dir string) error {
+	entries, err := fs.ReadDir(in, name)
+	if err = errors.Join(err, os.MkdirAll(filepath.Join(dir, name), 0o700)); err != nil {
+		return err
+	}
+	for _, e := range entries {
+		link := name + "/" + e.Name()
+		if _, followed := in.seen[link]; e.Type()&fs.ModeSymlink == 0 || followed {
+			continue
+		}
+		target, err := in.ReadLink(link)
+		if err != nil {
+			return err
+		}
+		if err := os.Symlink(target, filepath.Join(dir, link)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

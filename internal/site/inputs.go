@@ -8,7 +8,6 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"github.com/rackwake/rackwake/internal/render"
 )
@@ -98,22 +97,6 @@ func (in *inputs) resolve(name string) (string, error) {
 	return inside, nil
 }
 
-func realPath(name string) (string, error) {
-	abs, err := filepath.Abs(name)
-	if err != nil {
-		return "", err
-	}
-	return filepath.EvalSymlinks(abs)
-}
-
-// Within reports whether name exists and leads to dir or to something in it.
-func Within(name, dir string) bool {
-	target, nameErr := realPath(name)
-	parent, dirErr := realPath(dir)
-	inside, err := filepath.Rel(parent, target)
-	return dir != "" && errors.Join(nameErr, dirErr, err) == nil && filepath.IsLocal(inside)
-}
-
 // ReadFile implements fs.ReadFileFS.
 func (in *inputs) ReadFile(name string) ([]byte, error) {
 	file, err := in.Open(name)
@@ -149,66 +132,4 @@ func (in *inputs) now() map[string]fs.FileInfo {
 
 func (in *inputs) changed() bool {
 	return !maps.EqualFunc(in.seen, in.now(), SameFile)
-}
-
-// SameFile reports whether two looks at a path, each nil if there was no file, show no change.
-func SameFile(a, b fs.FileInfo) bool {
-	if a == nil || b == nil {
-		return a == nil && b == nil
-	}
-	return os.SameFile(a, b) && a.Size() == b.Size() && a.Mode() == b.Mode() && a.ModTime().Equal(b.ModTime())
-}
-
-// copyTo makes dir a site that holds just what was read.
-func (in *inputs) copyTo(dir string) error {
-	for _, name := range slices.Sorted(maps.Keys(in.seen)) {
-		var err error
-		switch info := in.seen[name]; {
-		case info == nil:
-		case info.IsDir():
-			err = in.copyLinks(name, dir)
-		default:
-			err = in.copyFile(name, filepath.Join(dir, name), info.Mode())
-		}
-		if err != nil {
-			return err
-		}
-	}
-	if in.changed() {
-		return errors.New("the files changed while they were copied")
-	}
-	return nil
-}
-
-func (in *inputs) copyFile(name, to string, mode fs.FileMode) error {
-	data, err := in.ReadFile(name)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(to), 0o700); err != nil {
-		return err
-	}
-	return os.WriteFile(to, data, mode.Perm()|0o600)
-}
-
-// copyLinks copies a folder with the links in it that were listed but not followed.
-func (in *inputs) copyLinks(name, dir string) error {
-	entries, err := fs.ReadDir(in, name)
-	if err = errors.Join(err, os.MkdirAll(filepath.Join(dir, name), 0o700)); err != nil {
-		return err
-	}
-	for _, e := range entries {
-		link := name + "/" + e.Name()
-		if _, followed := in.seen[link]; e.Type()&fs.ModeSymlink == 0 || followed {
-			continue
-		}
-		target, err := in.ReadLink(link)
-		if err != nil {
-			return err
-		}
-		if err := os.Symlink(target, filepath.Join(dir, link)); err != nil {
-			return err
-		}
-	}
-	return nil
 }
