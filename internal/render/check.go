@@ -106,7 +106,7 @@ func (c *checker) validateAgain() {
 
 func (c *checker) checkContents() {
 	for _, f := range c.merged.Storage.Files {
-		for _, r := range append([]types.Resource{f.Contents}, f.Append...) {
+		for _, r := range resources(f) {
 			if _, err := contents(r); err != nil && !errors.Is(err, errRemote) {
 				c.errorf(entry{nodeEntry, f.Path}, "%s: %v; correct or remove that key", f.Path, err)
 			}

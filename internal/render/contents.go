@@ -23,6 +23,11 @@ const unitDir = "/etc/systemd/system/"
 
 var errRemote = errors.New("the machine fetches it")
 
+// resources returns what a file is made of, in order.
+func resources(f types.File) []types.Resource {
+	return append([]types.Resource{f.Contents}, f.Append...)
+}
+
 // contents returns what Ignition would make of a resource that is in the config.
 func contents(r types.Resource) ([]byte, error) {
 	if util.NilOrEmpty(r.Source) {
@@ -77,7 +82,7 @@ func FileIn(ignition []byte, path string) ([]byte, error) {
 			continue
 		}
 		var whole []byte
-		for _, r := range append([]types.Resource{f.Contents}, f.Append...) {
+		for _, r := range resources(f) {
 			data, err := contents(r)
 			if err != nil {
 				return nil, fmt.Errorf("cannot show %s: %w", path, err)

@@ -33,10 +33,8 @@ func (t *translation) parse(ignition []byte, root *yaml.Node, depth int) types.C
 	config, report, err := v3_6.ParseCompatibleVersion(ignition)
 	problems := reported(report, root, ignition)
 	switch {
-	case errors.Is(err, ignerrors.ErrUnknownVersion), errors.Is(err, ignerrors.ErrInvalidVersion):
-		problems.Errorf(problem.Place{Line: t.specLine}, "%v; set ignition.version to a stable spec from 3.0.0 to %s", err, types.MaxVersion)
-	case err != nil && problems == nil:
-		problems.Errorf(at, "%v; an Ignition config is a JSON object", err)
+	case err != nil:
+		problems.Add(unparsed(err, problems, problem.Place{Line: t.specLine}, at))
 	case config.Ignition.Config.Replace.Source != nil:
 		problems.Errorf(at, "ignition.config.replace would drop the profile and the ticket; list that config as a snippet instead")
 	}
@@ -68,4 +66,15 @@ func (t *translation) parse(ignition []byte, root *yaml.Node, depth int) types.C
 		}
 	}
 	return config
+}
+
+// unparsed returns what the error of Ignition's parser adds to the problems in its report.
+func unparsed(err error, known problem.List, versionAt, at problem.Place) problem.List {
+	switch {
+	case errors.Is(err, ignerrors.ErrUnknownVersion), errors.Is(err, ignerrors.ErrInvalidVersion):
+		return problem.Fail(versionAt, "%v; set ignition.version to a stable spec from 3.0.0 to %s", err, types.MaxVersion)
+	case !known.Failed():
+		return problem.Fail(at, "%v; an Ignition config is a JSON object", err)
+	}
+	return nil
 }

@@ -62,7 +62,5 @@ func (p Part) place(line int) problem.Place {
 }
 
 func failure(line int, format string, args ...any) *translation {
-	result := &translation{}
-	result.problems.Errorf(problem.Place{Line: line}, format, args...)
-	return result
+	return &translation{problems: problem.Fail(problem.Place{Line: line}, format, args...)}
 }

@@ -57,7 +57,7 @@ func Show(ignition []byte) ([]Shown, error) {
 
 func showFile(f types.File) Shown {
 	var whole []byte
-	for _, r := range append([]types.Resource{f.Contents}, f.Append...) {
+	for _, r := range resources(f) {
 		// Any part of a URL but its host may be a credential.
 		if util.NotEmpty(r.Source) && !strings.HasPrefix(*r.Source, "data:") {
 			from := "elsewhere"

@@ -58,7 +58,5 @@ func templateError(file string, err error, mend string) problem.List {
 		at.Line, _ = strconv.Atoi(match[1]) // the pattern admits only digits
 		message = longAction.ReplaceAllString(match[2], "$1...>: ")
 	}
-	var problems problem.List
-	problems.Errorf(at, "%s; %s", message, mend)
-	return problems
+	return problem.Fail(at, "%s; %s", message, mend)
 }

@@ -9,7 +9,6 @@ import (
 
 	butane "github.com/coreos/butane/config"
 	"github.com/coreos/butane/config/common"
-	ignerrors "github.com/coreos/ignition/v2/config/shared/errors"
 	"github.com/coreos/ignition/v2/config/util"
 	"github.com/coreos/ignition/v2/config/v3_6"
 	"github.com/coreos/ignition/v2/config/v3_6/types"
@@ -52,11 +51,8 @@ func wholeIgnition(text []byte) ([]byte, problem.List) {
 	}
 	_, r, err := v3_6.ParseCompatibleVersion(text)
 	problems = lenient(r, root, text, schema{reflect.TypeFor[types.Config](), "json"})
-	switch {
-	case errors.Is(err, ignerrors.ErrUnknownVersion), errors.Is(err, ignerrors.ErrInvalidVersion):
-		problems.Errorf(at, "%v; set ignition.version to a stable spec from 3.0.0 to %s", err, types.MaxVersion)
-	case err != nil && !problems.Failed():
-		problems.Errorf(at, "%v; an Ignition config is a JSON object", err)
+	if err != nil {
+		problems.Add(unparsed(err, problems, at, at))
 	}
 	return text, problems
 }
