@@ -11,11 +11,7 @@ import (
 	"strings"
 	"text/template"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/rackwake/rackwake/internal/problem"
-	"github.com/rackwake/rackwake/internal/render"
-	"github.com/rackwake/rackwake/internal/yamldoc"
 )
 
 // A Kind is something that a group's machine can ask for. It is the name of its route,
@@ -83,67 +79,15 @@ func (s *Store) answer(g *group, kind Kind, q Query) ([]byte, problem.List, erro
 
 // dangling puts the error of reading a file, if there is one, where the file is named.
 func dangling(at problem.Place, err error) problem.List {
-	var problems problem.List
 	switch {
+	case err == nil:
+		return nil
 	case errors.Is(err, ErrNotFound):
-		problems.Errorf(at, "%v; add it, or correct this name", err)
+		return problem.Fail(at, "%v; add it, or correct this name", err)
 	case errors.Is(err, ErrInvalid):
-		problems.Errorf(at, "%v", err)
-	case err != nil:
-		problems.Errorf(at, "the file that this names: %s", unreadable("", err)[0].Message)
+		return problem.Fail(at, "%v", err)
 	}
-	return problems
-}
-
-func (s *Store) render(g *group, kind Kind, file string, raw []byte, q Query) ([]byte, problem.List) {
-	whole := func(format render.Format, text []byte) ([]byte, problem.List) {
-		return parseOnce(&s.configs, file, text, func(file string, text []byte) ([]byte, problem.List) { return render.Whole(file, format, text) })
-	}
-	if kind == Ignition && (strings.HasSuffix(file, ".ign") || strings.HasSuffix(file, ".ignition")) {
-		return whole(render.Ignition, raw)
-	}
-	t, problems := parseOnce(&s.templates, file, raw, func(file string, text []byte) (*render.Template, problem.List) {
-		return parseTemplate(kind, file, text)
-	})
-	if problems.Failed() {
-		return nil, problems
-	}
-	text, problems := t.Expand(g.data(q), "check it against the metadata and the selector of "+g.file)
-	switch {
-	case problems.Failed():
-		return nil, problems
-	case kind == Ignition:
-		return whole(render.Butane, text)
-	case kind == Cloud:
-		return text, checkCloud(file, text)
-	}
-	return text, nil
-}
-
-// parseTemplate keeps the bytes of a generic template, whose format is not known, and
-// of a cloud-config that already works.
-func parseTemplate(kind Kind, file string, text []byte) (*render.Template, problem.List) {
-	if kind == Ignition || kind == Cloud && !bytes.HasPrefix(text, []byte("#")) {
-		var problems problem.List
-		if text, problems = yamldoc.Text(file, text); problems.Failed() {
-			return nil, problems
-		}
-	}
-	return render.ParseTemplate(file, text, nil)
-}
-
-func checkCloud(file string, text []byte) problem.List {
-	var problems problem.List
-	switch first, _, _ := bytes.Cut(text, []byte("\n")); {
-	case bytes.HasPrefix(first, []byte("#!")):
-	case string(bytes.TrimRight(first, " \t\r")) != "#cloud-config":
-		problems.Errorf(problem.Place{File: file, Line: 1}, "user data starts with #cloud-config, or with #! for a script; add that line")
-	default:
-		if err := yaml.Unmarshal(text, new(yaml.Node)); err != nil {
-			return yamldoc.Errors(file, err)
-		}
-	}
-	return problems
+	return problem.Fail(at, "the file that this names: cannot read it: %v", withoutPath(err))
 }
 
 // data returns what a template gets.

@@ -91,12 +91,15 @@ func missing(err error) bool {
 }
 
 func unreadable(file string, err error) problem.List {
+	return problem.Fail(problem.Place{File: file}, "cannot read it: %v", withoutPath(err))
+}
+
+// withoutPath keeps the server's own path from the machines.
+func withoutPath(err error) error {
 	if inner, is := errors.AsType[*fs.PathError](err); is {
-		err = inner.Err // without the server's own path
+		return inner.Err
 	}
-	var problems problem.List
-	problems.Errorf(problem.Place{File: file}, "cannot read it: %v", err)
-	return problems
+	return err
 }
 
 func (f files) write(file string, data []byte) error {

@@ -10,7 +10,7 @@ import (
 
 // Files returns the paths in the site of the groups, profiles and templates.
 func (s *Store) Files() (files []string) {
-	for dir, onlyJSON := range map[string]bool{groupsDir: true, "profiles": true, "ignition": false, "generic": false, "cloud": false} {
+	for dir, onlyJSON := range map[string]bool{groupsDir: true, profilesDir: true, string(Ignition): false, string(Generic): false, string(Cloud): false} {
 		// What cannot be listed is reported when it is asked for.
 		_ = fs.WalkDir(os.DirFS(s.dirs.Data), dir, func(file string, e fs.DirEntry, err error) error {
 			switch {

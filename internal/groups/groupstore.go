@@ -1,18 +1,14 @@
 package groups
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/rackwake/rackwake/internal/problem"
 	"github.com/rackwake/rackwake/internal/site"
 )
-
-const profilesDir = "profiles"
 
 func groupFile(id string) (string, error) {
 	if strings.Contains(id, "/") || site.Ignored(id) {
@@ -105,106 +101,4 @@ func (s *Store) Groups() ([]Group, error) {
 		}
 	}
 	return all, nil
-}
-
-// PutProfile stores a profile, whether or not its templates exist yet.
-func (s *Store) PutProfile(p Profile) error {
-	if strings.Contains(p.ID, "/") {
-		return invalid("%s would not be listed as a profile; use an id without a slash", problem.Quote(p.ID))
-	}
-	file, err := fileIn(profilesDir, p.ID, ".json")
-	if err != nil {
-		return err
-	}
-	text, err := json.MarshalIndent(p, "", "  ")
-	if err != nil {
-		return err
-	}
-	return s.write(file, append(text, '\n'))
-}
-
-// DeleteProfile drops a profile, whether or not a group names it.
-func (s *Store) DeleteProfile(id string) error {
-	file, err := fileIn(profilesDir, id, ".json")
-	if err != nil {
-		return err
-	}
-	return s.remove(file)
-}
-
-// Profile returns the profile that has an id.
-func (s *Store) Profile(id string) (Profile, error) {
-	p, problems, err := s.profile(id)
-	if err = cmp.Or(err, s.verdict(problems)); err != nil {
-		return Profile{}, err
-	}
-	found := p.Profile
-	found.ID = cmp.Or(found.ID, id)
-	return found, nil
-}
-
-func (s *Store) profile(id string) (*profile, problem.List, error) {
-	file, err := fileIn(profilesDir, id, ".json")
-	if err != nil {
-		return nil, nil, err
-	}
-	raw, err := s.read(file)
-	if err != nil {
-		return nil, nil, err
-	}
-	p, problems := parseOnce(&s.profiles, file, raw, parseProfile)
-	return p, problems, nil
-}
-
-// Profiles returns those that can be read, in the order of their files.
-func (s *Store) Profiles() ([]Profile, error) {
-	ids, err := s.profileIDs()
-	var all []Profile
-	for _, id := range ids {
-		if p, err := s.Profile(id); err == nil {
-			all = append(all, p)
-		}
-	}
-	return all, err
-}
-
-func (s *Store) profileIDs() ([]string, error) {
-	names, err := os.ReadDir(s.path(profilesDir))
-	if missing(err) {
-		return nil, nil
-	}
-	var ids []string
-	for _, name := range names {
-		if id, is := strings.CutSuffix(name.Name(), ".json"); is && !name.IsDir() && !site.Ignored(id) {
-			ids = append(ids, id)
-		}
-	}
-	return ids, err
-}
-
-// PutTemplate stores a template as it is, whether or not it renders.
-func (s *Store) PutTemplate(kind Kind, name string, text []byte) error {
-	file, err := fileIn(string(kind), name, "")
-	if err != nil {
-		return err
-	}
-	return s.write(file, text)
-}
-
-// Template returns what PutTemplate stored.
-func (s *Store) Template(kind Kind, name string) ([]byte, error) {
-	file, err := fileIn(string(kind), name, "")
-	if err != nil {
-		return nil, err
-	}
-	return s.read(file)
-}
-
-// DeleteTemplate drops a template, whether or not a profile names it.
-func (s *Store) DeleteTemplate(kind Kind, name string) error {
-	file, err := fileIn(string(kind), name, "")
-	if err != nil {
-		return err
-	}
-	return s.remove(file)
 }
