@@ -5,12 +5,14 @@ export const $ = (selector, within = document) => within.querySelector(selector)
 // Control and format characters could reorder or hide the text around them.
 const legible = (text) => String(text).replace(/(?![\n\t])[\p{Cc}\p{Cf}]/gu, "\ufffd");
 
+const nodes = (children) => children.filter(Boolean).map((child) => (child instanceof Node ? child : legible(child)));
+
 // el("p.hint", "text", child) makes an element. Children that are falsy are left out.
 export function el(name, ...children) {
   const [tag, ...classes] = name.split(".");
   const node = document.createElement(tag);
   node.classList.add(...classes);
-  node.append(...children.filter(Boolean).map((child) => (child instanceof Node ? child : legible(child))));
+  node.append(...nodes(children));
   return node;
 }
 
@@ -30,7 +32,7 @@ export function fill(node, data, make) {
   const stamp = JSON.stringify(data);
   if (drawn.get(node) === stamp) return;
   drawn.set(node, stamp);
-  node.replaceChildren(...make(data).filter(Boolean).map((child) => (child instanceof Node ? child : legible(child))));
+  node.replaceChildren(...nodes(make(data)));
 }
 
 // sync gives a parent one child for each item, in order, and keeps the child of a key
