@@ -161,6 +161,24 @@ func TestWithoutEtcdOnlyInstalledMachinesBoot(t *testing.T) {
 	Contains(t, bootScript(t, r, "node2"), "kernel")
 }
 
+func TestAFullEtcd(t *testing.T) {
+	t.Parallel()
+	e := StartEtcd(t)
+	dirs, etcd := Site(t, Files{"groups/lab.yaml": Lab}), e.NewJournal()
+	e.SetFull(true)
+	_, err := fleet.Open(fleet.Config{Dirs: dirs, Etcd: etcd})
+	Contains(t, fmt.Sprint(err), "space exceeded", "etcdctl alarm disarm")
+	e.SetFull(false)
+	r := OpenRigOn(t, dirs, etcd) // with the keys that the first start made
+
+	e.SetFull(true)
+	_, err = r.Reprovision(fleet.Order{Selection: fleet.Selection{Names: []string{"node2"}}})
+	Contains(t, fmt.Sprint(err), "space exceeded")
+	Contains(t, siteErrors(t, r), "space exceeded")
+	e.SetFull(false)
+	Until(t, time.Minute, "recovery with nothing to write", func() bool { return siteErrors(t, r) == "[]" })
+}
+
 func TestAWrongStateDirectoryIsRefused(t *testing.T) {
 	e, first, second := twoServers(t, Files{"groups/lab.yaml": Lab})
 	lone := OpenRigOn(t, Site(t, Files{"groups/lab.yaml": Lab}), nil)

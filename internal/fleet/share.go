@@ -19,12 +19,10 @@ func (f *Fleet) openShared() (err error) {
 	if f.journal, err = journal.Dial(*f.Etcd); err != nil {
 		return err
 	}
-	f.Keys, err = keyring.Open(filepath.Join(f.Dirs.State, keysFile))
-	if errors.Is(err, fs.ErrNotExist) {
-		f.Keys, err = foundShared(context.Background(), f.Dirs.State, f.journal)
-	}
-	if err == nil {
-		f.ledger, err = ledger.Share(filepath.Join(f.Dirs.State, ledgerFile), f.journal, f.Keys.ID(), f.Name)
+	if err = f.share(); errors.Is(err, fs.ErrNotExist) || errors.Is(err, journal.ErrEmpty) && unfounded(f.Dirs.State) {
+		if err = found(context.Background(), f.Dirs.State, f.journal); err == nil {
+			err = f.share()
+		}
 	}
 	if err != nil {
 		f.journal.Close()
@@ -32,18 +30,31 @@ func (f *Fleet) openShared() (err error) {
 	return err
 }
 
-func foundShared(ctx context.Context, state string, j *journal.Journal) (*keyring.Keyring, error) {
+func (f *Fleet) share() (err error) {
+	if f.Keys, err = keyring.Open(filepath.Join(f.Dirs.State, keysFile)); err == nil {
+		f.ledger, err = ledger.Share(filepath.Join(f.Dirs.State, ledgerFile), f.journal, f.Keys.ID(), f.Name)
+	}
+	return err
+}
+
+// unfounded reports whether a state directory is as found leaves it when etcd refuses.
+func unfounded(state string) (blank bool) {
+	l, _, err := openState(state)
+	return err == nil && errors.Join(l.View(func(tx *ledger.Tx) { blank = tx.Blank() }), l.Close()) == nil && blank
+}
+
+func found(ctx context.Context, state string, j *journal.Journal) error {
 	if err := unused(ctx, j, state); err != nil {
-		return nil, err
+		return err
 	}
 	l, keys, err := openState(state)
 	if err != nil {
-		return nil, err
+		return err
 	}
 	if err = l.Upload(ctx, j, journal.Position{}, keys.ID(), time.Time{}); errors.Is(err, journal.ErrBehind) {
 		err = fmt.Errorf("another new server was quicker to make the ledger at %s; copy its %s into %s", j, keysFile, state)
 	}
-	return keys, errors.Join(err, l.Close())
+	return errors.Join(err, l.Close())
 }
 
 // unused refuses a journal that has a ledger, for a state directory that has no keys.

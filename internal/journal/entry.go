@@ -51,13 +51,15 @@ func encode[T Position | Entry | turn](value T) string {
 func decode[T Position | Entry | turn](reply *clientv3.GetResponse, i int) (value T, err error) {
 	if i < len(reply.Kvs) {
 		if err = json.Unmarshal(reply.Kvs[i].Value, &value); err != nil {
-			err = fmt.Errorf("the key %s in etcd is damaged (%w); %s", reply.Kvs[i].Key, err, mend)
+			err = fmt.Errorf("the key %s in etcd is damaged (%w); delete it, %s", reply.Kvs[i].Key, err, mend)
 		}
 	}
 	return value, err
 }
 
 func (j *Journal) headKey() string            { return j.key("head") }
+func (j *Journal) brokenKey() string          { return j.key("broken") }
+func (j *Journal) entriesEnd() string         { return clientv3.GetPrefixRangeEnd(j.key("entries/")) }
 func (j *Journal) entryKey(seq uint64) string { return j.key("entries/%020d", seq) }
 func (j *Journal) partsKey(seq uint64) string { return j.key("parts/%020d/", seq) }
 

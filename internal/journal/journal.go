@@ -2,8 +2,8 @@
 // a server that has read all of it can extend. It does not know what an entry holds.
 //
 // Under the prefix, head has the last entry's position, entries/SEQ each entry,
-// parts/SEQ/STAGE/N the data of large ones, servers/NAME those that are running, and turn
-// a request to be let in.
+// parts/SEQ/STAGE/N the data of large ones, servers/NAME those that are running, turn
+// a request to be let in, and broken a server's word that the chain has lost entries.
 package journal
 
 import (
@@ -41,8 +41,7 @@ type Journal struct {
 	client *clientv3.Client
 	// lease keeps this server present. Only Announce and Close use it.
 	lease clientv3.LeaseID
-	// turn is the one that this server holds. Only the goroutine that appends uses it.
-	turn turn
+	turns
 }
 
 // Dial does not wait for etcd.

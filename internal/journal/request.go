@@ -29,7 +29,11 @@ func ask[T any](ctx context.Context, j *Journal, request func(context.Context) (
 	ctx = context.WithValue(clientv3.WithRequireLeader(ctx), causeKey{}, &cause)
 	for _, patience := range []time.Duration{time.Second, 2 * time.Second, 3 * time.Second} {
 		try, cancel := context.WithTimeout(ctx, patience)
-		if reply, err = request(try); undecided(err) {
+		reply, err = request(try)
+		for others := len(j.URLs) - 1; others > 0 && undecided(err) && try.Err() == nil; others-- {
+			reply, err = request(try)
+		}
+		if undecided(err) {
 			// An election may be under way.
 			select {
 			case <-try.Done():

@@ -15,16 +15,24 @@ type turn struct {
 	Length time.Duration `json:"length"`
 }
 
+// longestTurn is how long other servers wait, at most, for one that died in its turn.
+const longestTurn = 20 * time.Second
+
+// turns is what a server knows of them. Only the goroutine that appends uses it.
+type turns struct {
+	// turn is the one that it holds, and awaited the last that it saw another hold.
+	turn, awaited turn
+	awaitedSince  time.Time
+}
+
 func (j *Journal) turnKey() string { return j.key("turn") }
 
 // TakeTurn has other servers' appends fail until this one's next, EndTurn or the end of
 // length. It waits for another's turn, but not past giveUp.
 func (j *Journal) TakeTurn(ctx context.Context, length time.Duration, giveUp time.Time) error {
 	j.EndTurn(ctx)
-	own := turn{ID: rand.Text(), Length: length}
-	var other turn
-	var since time.Time
-	for overdue := int64(0); time.Now().Before(giveUp); time.Sleep(max(time.Millisecond, time.Since(since)/4)) {
+	own := turn{ID: rand.Text(), Length: min(length, longestTurn)}
+	for overdue, start := int64(0), time.Now(); time.Now().Before(giveUp); time.Sleep(min(time.Millisecond+time.Since(start)/4, 100*time.Millisecond)) {
 		free := clientv3.Compare(clientv3.ModRevision(j.turnKey()), "<", overdue+1)
 		reply, err := j.do(ctx, clientv3.OpTxn([]clientv3.Cmp{free}, []clientv3.Op{clientv3.OpPut(j.turnKey(), encode(own))}, []clientv3.Op{clientv3.OpGet(j.turnKey())}))
 		if err != nil {
@@ -38,9 +46,9 @@ func (j *Journal) TakeTurn(ctx context.Context, length time.Duration, giveUp tim
 		case holder == own:
 			j.turn = own
 			return nil
-		case holder != other || since.IsZero():
-			other, since = holder, time.Now()
-		case time.Since(since) > other.Length:
+		case holder != j.awaited:
+			j.awaited, j.awaitedSince = holder, time.Now()
+		case time.Since(j.awaitedSince) > min(holder.Length, longestTurn):
 			overdue = result(reply, 0).Kvs[0].ModRevision
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 )
 
@@ -15,7 +16,8 @@ var ErrBehind = errors.New("another server has written to the ledger")
 
 // Append adds an entry, if last is still the last one and it is not another server's turn.
 func (j *Journal) Append(ctx context.Context, last Position, data []byte) (Position, error) {
-	at, err := j.extend(ctx, last, Entry{Position: last, Parent: last.ID, Data: data}, j.mayAppend())
+	sound := clientv3.Compare(clientv3.Version(j.brokenKey()), "=", 0)
+	at, err := j.extend(ctx, last, Entry{Position: last, Parent: last.ID, Data: data}, []clientv3.Cmp{j.mayAppend(), sound})
 	if !errors.Is(err, ErrBehind) {
 		j.turn = turn{} // it went with the write, or will run out
 	}
@@ -29,10 +31,13 @@ func (j *Journal) Begin(ctx context.Context, last Position, keys string, restore
 	if !restored.IsZero() {
 		first.Restored = max(restored.UnixMilli(), last.Restored+1)
 	}
-	return j.extend(ctx, last, first)
+	// Entries past the head are left if that was deleted.
+	beyond := clientv3.OpDelete(j.entryKey(last.Seq+2), clientv3.WithRange(j.entriesEnd()))
+	return j.extend(ctx, last, first, nil, beyond, clientv3.OpDelete(j.brokenKey()))
 }
 
-func (j *Journal) extend(ctx context.Context, last Position, e Entry, conditions ...clientv3.Cmp) (Position, error) {
+// extend writes e after last, and makes the other writes, if the conditions hold.
+func (j *Journal) extend(ctx context.Context, last Position, e Entry, conditions []clientv3.Cmp, writes ...clientv3.Op) (Position, error) {
 	e.Seq, e.ID = last.Seq+1, rand.Text()
 	if err := j.stage(ctx, &e); err != nil {
 		return last, err
@@ -41,25 +46,25 @@ func (j *Journal) extend(ctx context.Context, last Position, e Entry, conditions
 	if last == (Position{}) {
 		unchanged = clientv3.Compare(clientv3.Version(j.headKey()), "=", 0)
 	}
-	writes := append(j.put(e), clientv3.OpPut(j.headKey(), encode(e.Position)), clientv3.OpDelete(j.turnKey()))
+	writes = append(append(writes, j.put(e)...), clientv3.OpPut(j.headKey(), encode(e.Position)), clientv3.OpDelete(j.turnKey()))
 	op := clientv3.OpTxn(append(conditions, unchanged), writes, []clientv3.Op{clientv3.OpGet(j.entryKey(e.Seq))})
-	tries := 0
+	doubtful := false // whether a try may have gone through, and only its reply been lost
 	reply, err := ask(ctx, j, func(ctx context.Context) (clientv3.OpResponse, error) {
-		tries++
-		return j.client.Do(ctx, op)
+		reply, err := j.client.Do(ctx, op)
+		doubtful = doubtful || err != nil && !errors.Is(err, rpctypes.ErrNoLeader)
+		return reply, err
 	})
 	if err != nil {
 		return last, err
 	} else if reply.Txn().Succeeded {
 		return e.Position, nil
 	}
-	// An earlier try may have gone through, and only its reply been lost.
 	switch winner, err := decode[Entry](result(reply, 0), 0); {
 	case err != nil:
 		return last, err
 	case winner.ID == e.ID:
 		return e.Position, nil
-	case winner.ID == "" && tries > 1:
+	case winner.ID == "" && doubtful:
 		return last, fmt.Errorf("%w in time to learn whether it took a write", ErrUnreachable)
 	}
 	return last, ErrBehind

@@ -18,7 +18,9 @@ import (
 )
 
 // Format is the version of the layout that this release writes. So far each format
-// has only added to the last, so an older ledger needs no more than the new number.
+// has only added to the last, so an older ledger needs no more than the new number. That is
+// written only to the file: the next format must also send it through a journal, to stop
+// the servers of older releases.
 const Format = 3
 
 var errDamaged = errors.New("is damaged")

@@ -53,7 +53,7 @@ func Download(path string, j *journal.Journal, keys string) error {
 func openCopy(path string, j *journal.Journal, keys string) (*Ledger, error) {
 	l, err := openFile(path, func(tx *Tx) error {
 		if tx.position() == (journal.Position{}) && !tx.Blank() {
-			return errors.New("it is not a copy of one in etcd; to move it there, run `rackwake backup`, and give that to `rackwake restore --etcd`")
+			return errors.New("it is not a copy of one in etcd; to make it the site's, run `rackwake backup`, and give that to `rackwake restore --etcd`, or to use the one that is there, move this file away")
 		}
 		return nil
 	})

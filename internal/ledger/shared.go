@@ -1,10 +1,11 @@
 package ledger
 
 import (
-	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
+	"math/bits"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -18,6 +19,8 @@ import (
 const (
 	// foldEvery is how many entries the journal gathers before they are folded into one.
 	foldEvery = 4096
+	// smallLedger is the size of file up to which that holds.
+	smallLedger = 16 << 20
 	// raceTime is how long a change may go on losing to other servers' writes.
 	raceTime = 10 * time.Second
 	// leastTurn allows for reading what others wrote. They lose it if its holder dies.
@@ -46,26 +49,29 @@ type shared struct {
 // keep runs a batch until it has been decided on the latest state.
 func (s *shared) keep(batch []*request) error {
 	defer s.journal.EndTurn(s.life)
-	for current, start := false, time.Now(); time.Since(start) < raceTime; current = true {
-		began := time.Now()
+	// giveUp is zero until the copy has caught up, which may take any time.
+	for giveUp := (time.Time{}); giveUp.IsZero() || time.Now().Before(giveUp); {
+		began, current := time.Now(), !giveUp.IsZero()
 		wrote, err := s.try(batch)
-		if current && errors.Is(err, journal.ErrBehind) {
+		if errors.Is(err, journal.ErrUnreachable) {
+			return fmt.Errorf("%w. The change may have been made all the same", s.lost.set(err))
+		} else if current && errors.Is(err, journal.ErrBehind) {
 			// It is not just that the copy was old: another server is busy.
-			err = cmp.Or(s.journal.TakeTurn(s.life, leastTurn+4*time.Since(began), start.Add(raceTime)), err)
-		}
-		switch {
-		case errors.Is(err, journal.ErrUnreachable):
-			return s.lost.set(err)
-		case errors.Is(err, journal.ErrBehind):
-		case wrote, current, err != nil:
+			if err := s.journal.TakeTurn(s.life, leastTurn+4*time.Since(began), giveUp); err != nil {
+				return s.lost.set(err)
+			}
+		} else if !errors.Is(err, journal.ErrBehind) && (wrote || current || err != nil) {
 			return err
 		}
 		// Even a batch that only read has to know that it read the latest.
 		if moved, err := s.catchUp(); s.lost.set(err) != nil || !moved && !wrote {
 			return err
 		}
+		if !current {
+			giveUp = time.Now().Add(raceTime)
+		}
 	}
-	return fmt.Errorf("for %s, other servers always wrote to the ledger first; try again", raceTime)
+	return s.failing.set(fmt.Errorf("for %s, other servers always wrote to the ledger first; try again", raceTime))
 }
 
 func (s *shared) try(batch []*request) (wrote bool, err error) {
@@ -80,7 +86,8 @@ func (s *shared) try(batch []*request) (wrote bool, err error) {
 		} else if err != nil {
 			return s.failing.set(err)
 		}
-		if at.Seq%s.foldEvery == 0 {
+		// A fold writes the whole ledger, so a large one is folded less often.
+		if at.Seq%(s.foldEvery<<bits.Len64(uint64(tx.bolt.Size())/smallLedger)) == 0 {
 			s.due.Store(true)
 		}
 		tx.setPosition(at)
@@ -121,6 +128,10 @@ func (s *shared) catchUp() (moved bool, err error) {
 func (s *shared) attend() error {
 	if err := s.queue.submit(nothing, s.keep); err != nil {
 		return err
+	}
+	// A server that stands by might never write again, and so never learn that it can.
+	if s.failing.get() != nil && !s.db.IsReadOnly() {
+		_ = s.Update(func(tx *Tx) error { probes.put(tx, "last", rand.Text()); return nil }) // Trouble has the error
 	}
 	// What fails from here on is tried again soon, and keeps no change from being safe.
 	_ = s.journal.Announce(s.life, s.server)

@@ -25,6 +25,14 @@ func dial(t *testing.T, c *journal.Config) *journal.Journal {
 	return j
 }
 
+func connect(t *testing.T, c *journal.Config) *clientv3.Client {
+	t.Helper()
+	client, err := clientv3.NewFromURLs(c.URLs)
+	OK(t, err)
+	t.Cleanup(func() { client.Close() })
+	return client
+}
+
 // found makes an empty ledger in etcd.
 func found(t *testing.T, e *Etcd) *journal.Config {
 	t.Helper()
@@ -109,6 +117,16 @@ func TestALargeChangeGetsPastABusyServer(t *testing.T) {
 	OK(t, busy.View(func(tx *ledger.Tx) { Equal(t, "records", len(slices.Collect(tx.Records())), len(names)) }))
 }
 
+// The turn is longer than one change waits.
+func TestTheTurnOfADeadServerRunsOut(t *testing.T) {
+	t.Parallel()
+	c := found(t, StartEtcd(t))
+	l := share(t, c, t.TempDir()+"/a")
+	OK(t, dial(t, c).TakeTurn(t.Context(), 11*time.Second, time.Now().Add(time.Minute)))
+	Until(t, time.Minute, "a write", func() bool { return l.Update(add("after")) == nil })
+	OK(t, l.Trouble())
+}
+
 func TestFoldingKeepsAllAndBoundsEtcd(t *testing.T) {
 	t.Parallel()
 	c, dir := found(t, StartEtcd(t)), t.TempDir()
@@ -124,9 +142,7 @@ func TestFoldingKeepsAllAndBoundsEtcd(t *testing.T) {
 
 	writer.FoldEvery(1)
 	OK(t, writer.Update(add("last")))
-	client, err := clientv3.NewFromURLs(c.URLs)
-	OK(t, err)
-	defer client.Close()
+	client := connect(t, c)
 	Until(t, time.Minute, "one entry", func() bool {
 		reply, err := client.Get(t.Context(), c.Prefix+"/entries/", clientv3.WithPrefix(), clientv3.WithCountOnly())
 		return err == nil && reply.Count == 1
@@ -154,18 +170,31 @@ func TestAnEtcdThatWentBackIsRefused(t *testing.T) {
 
 	// A server that knows no better takes the old chain past this one's place.
 	unaware := share(t, c, dir+"/b")
+	client := connect(t, c)
 	for range 3 {
 		_, err := ledger.Share(dir+"/a", dial(t, c), "keys", "a")
-		Contains(t, fmt.Sprint(err), "lacks changes that it once had", "rackwake restore --etcd")
-		OK(t, unaware.Update(add("other")))
+		Contains(t, fmt.Sprint(err), "lacks changes that it once had", "has 2 entries", "rackwake restore --etcd")
+		Contains(t, fmt.Sprint(unaware.Update(add("other"))), "another server has found")
+		_, err = client.Delete(t.Context(), c.Prefix+"/broken")
+		OK(t, err)
+		Until(t, time.Minute, "the other to go on", func() bool { return unaware.Update(add("other")) == nil })
 	}
 	_, err := ledger.Share(dir+"/a", dial(t, e.NewJournal()), "keys", "a")
 	Contains(t, fmt.Sprint(err), "there is no ledger at")
-	_, err = ledger.Share(dir+"/a", dial(t, found(t, e)), "keys", "a")
+	another := found(t, e)
+	_, err = ledger.Share(dir+"/a", dial(t, another), "keys", "a")
 	Contains(t, fmt.Sprint(err), "lacks changes")
+	OK(t, share(t, another, dir+"/c").Update(add("a stranger stops no other chain")))
 
 	kept, err := ledger.Detach(dir + "/a")
 	OK(t, err)
 	Equal(t, "the copy", fmt.Sprint(messages(t, kept)), "[installed]")
+
+	// A restore mends it, even with the head gone and the mark there.
+	_, err = client.Txn(t.Context()).Then(clientv3.OpDelete(c.Prefix+"/head"), clientv3.OpPut(c.Prefix+"/broken", "")).Commit()
+	OK(t, err)
+	OK(t, kept.Upload(t.Context(), dial(t, c), journal.Position{}, "keys", time.Now()))
 	OK(t, kept.Close())
+	Until(t, time.Minute, "the other to take it", func() bool { return fmt.Sprint(messages(t, unaware)) == "[installed]" })
+	OK(t, unaware.Update(add("mended")))
 }

@@ -25,6 +25,7 @@ const (
 	events   table[Event]    = "events"   // by sequence number
 	servers  table[Server]   = "servers"  // by name
 	listing  table[Listing]  = "listing"
+	probes   table[string]   = "probes" // written only to learn whether that works
 
 	// copied is the file's own, and is not in the journal.
 	copied table[journal.Position] = "copied"
@@ -33,7 +34,7 @@ const (
 type named interface{ name() []byte }
 
 // tables are those that make up a ledger.
-var tables = []named{meta, records, owners, clusters, leases, lessees, nodes, retired, events, servers, listing}
+var tables = []named{meta, records, owners, clusters, leases, lessees, nodes, retired, events, servers, listing, probes}
 
 func (t table[T]) name() []byte {
 	return []byte(t)

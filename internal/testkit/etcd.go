@@ -12,6 +12,9 @@ import (
 	"testing"
 	"time"
 
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	clientv3 "go.etcd.io/etcd/client/v3"
+
 	"github.com/rackwake/rackwake/internal/journal"
 )
 
@@ -77,6 +80,20 @@ func (e *Etcd) Kill() {
 		_ = e.cmd.Wait() // it was killed
 	}
 	e.cmd = nil
+}
+
+// SetFull raises or clears the alarm with which it refuses writes once its quota is used up.
+func (e *Etcd) SetFull(full bool) {
+	e.t.Helper()
+	client, err := clientv3.NewFromURLs(e.NewJournal().URLs)
+	OK(e.t, err)
+	defer client.Close()
+	alarm := etcdserverpb.AlarmRequest{Action: etcdserverpb.AlarmRequest_DEACTIVATE, MemberID: 1, Alarm: etcdserverpb.AlarmType_NOSPACE}
+	if full {
+		alarm.Action = etcdserverpb.AlarmRequest_ACTIVATE
+	}
+	_, err = etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Alarm(e.t.Context(), &alarm)
+	OK(e.t, err)
 }
 
 // NewJournal returns a place in it that nothing has used.
