@@ -54,5 +54,5 @@ func (f *Fleet) holdOrRefuse(r Request, err error) ([]byte, error) {
 	if r.Kind != groups.IPXE || GroundOf(err) != NotYet {
 		return nil, err
 	}
-	return ipxe.Hold(f.FrontAt(r.From.Via).BootURL, r.Query.Labels.Encode(), err.Error()), nil
+	return ipxe.Hold(f.FrontAt(r.From.Via).BootURL, r.Query.Labels.Encode(), err.Error(), f.OtherBootURLs()...), nil
 }

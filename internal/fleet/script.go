@@ -22,7 +22,7 @@ func (f *Fleet) bootScript(r Request, nic mac.Addr) ([]byte, error) {
 		if forGRUB {
 			return grub.Hold(reason), nil
 		}
-		return ipxe.Hold(server, ipxe.Query(nic), reason), nil
+		return ipxe.Hold(server, ipxe.Query(nic), reason, f.OtherBootURLs()...), nil
 	}
 	boots, mismatch := m.boots(), Mismatch(m.Machine, site.ArchOf(r.Query.Labels["arch"]))
 	switch {
@@ -44,10 +44,12 @@ func (f *Fleet) bootScript(r Request, nic mac.Addr) ([]byte, error) {
 	default:
 		f.Saw(m.Machine, r.From.Addr, StepScript, "boots the live system")
 	}
+	live := m.Live(server, nic)
 	if forGRUB {
-		return grub.Live(m.Live(server, nic)), nil
+		return grub.Live(live), nil
 	}
-	return m.Live(server, nic).Script(), nil
+	live.Others = f.OtherBootURLs()
+	return live.Script(), nil
 }
 
 // Mismatch says what is wrong if a machine was seen to be of another architecture than

@@ -22,11 +22,12 @@ const (
 // ownEntry returns what other servers are to know of this one, if it serves a snapshot.
 // The caller holds the lock for reloading.
 func (f *Fleet) ownEntry(s *site.Snapshot) ledger.Server {
-	urls := []string{f.JoinURL}
+	boot, join := []string{f.BootURL}, []string{f.JoinURL}
 	for front := range maps.Values(f.Fronts) {
-		urls = append(urls, front.JoinURL)
+		boot, join = append(boot, front.BootURL), append(join, front.JoinURL)
 	}
-	slices.Sort(urls[1:])
+	slices.Sort(boot[1:])
+	slices.Sort(join[1:])
 	sum := sha256.New()
 	sum.Write(f.digester.Digest(f.Dirs.Data, append(f.loader.Files(), f.Groups.Files()...)))
 	// Behind the same broken file, two servers may have different last good versions.
@@ -35,13 +36,13 @@ func (f *Fleet) ownEntry(s *site.Snapshot) ledger.Server {
 			fmt.Fprintln(sum, m.Name, m.MACs, m.Disk, m.Role, m.Broken == nil)
 		}
 	}
-	return ledger.Server{Name: f.Name, JoinURLs: urls, Site: hex.EncodeToString(sum.Sum(nil)), Seen: f.Now()}
+	return ledger.Server{Name: f.Name, BootURLs: boot, JoinURLs: join, Site: hex.EncodeToString(sum.Sum(nil)), Seen: f.Now()}
 }
 
 // enrolled reports whether the ledger has a server as it is.
 func enrolled(tx *ledger.Tx, s ledger.Server) bool {
 	kept, _ := tx.Server(s.Name)
-	return kept.Site == s.Site && slices.Equal(kept.JoinURLs, s.JoinURLs) && s.Seen.Sub(kept.Seen) < seenEvery
+	return kept.Site == s.Site && slices.Equal(kept.BootURLs, s.BootURLs) && slices.Equal(kept.JoinURLs, s.JoinURLs) && s.Seen.Sub(kept.Seen) < seenEvery
 }
 
 func enrol(tx *ledger.Tx, s ledger.Server) {
@@ -109,5 +110,20 @@ func (at *moment) otherURLs() (urls []string) {
 			urls = append(urls, s.JoinURLs...)
 		}
 	}
+	return urls
+}
+
+// OtherBootURLs is otherURLs for a boot script.
+func (f *Fleet) OtherBootURLs() (urls []string) {
+	if f.Etcd == nil {
+		return nil
+	}
+	_ = f.glance(func(at *moment) { // a script works without them
+		for s := range at.tx.Servers() {
+			if s.Name != at.server {
+				urls = append(urls, s.BootURLs...)
+			}
+		}
+	})
 	return urls
 }

@@ -35,9 +35,12 @@ func ParseWord(s string) (Word, error) {
 }
 
 // Chain is /boot.ipxe, which asks the server at the base URL for the machine's
-// own script.
-func Chain(server string) []byte {
-	return run("chain.ipxe", server)
+// own script. If that one does not answer, it turns to the others.
+func Chain(server string, others ...string) []byte {
+	return run("chain.ipxe", struct {
+		Server string
+		Others []string
+	}{server, others})
 }
 
 // Inspect is Chain as Matchbox has it.
@@ -64,8 +67,8 @@ func Disk(name string, how Return) []byte {
 }
 
 // Hold returns a script that shows why a machine cannot boot and asks again, with a query
-// that is already escaped.
-func Hold(server, query, reason string) []byte {
+// that is already escaped. If the server does not answer, it asks the others.
+func Hold(server, query, reason string, others ...string) []byte {
 	const most = 600
 	var words []Word
 	for field := range strings.FieldsSeq(reason[:min(len(reason), most)]) {
@@ -78,7 +81,8 @@ func Hold(server, query, reason string) []byte {
 	return run("hold.ipxe", struct {
 		Server, Query string
 		Reason        []Word
-	}{server, query, words})
+		Others        []string
+	}{server, query, words, others})
 }
 
 func run(name string, data any) []byte {

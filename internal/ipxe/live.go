@@ -15,6 +15,8 @@ type Live struct {
 	ARM64  bool
 	Config string // the URL of its Ignition
 	Args   []Word
+	// Others are the base URLs that are asked if Server fails.
+	Others []string
 }
 
 // SystemArgs are the kernel's arguments, whichever loader starts it.
@@ -30,10 +32,13 @@ func (l Live) SystemArgs() []Word {
 var liveFormats = map[bool]string{false: liveFormat(false), true: liveFormat(true)}
 
 func liveFormat(arm64 bool) string {
-	return string(run("live.ipxe", struct {
-		ARM64                         bool
-		Server, Name, OS, Args, Query string
-	}{arm64, "%[1]s", "%[2]s", "%[3]s", "%[4]s", "%[5]s"}))
+	return string(run("live.ipxe", liveData{arm64, "%[1]s", "%[2]s", "%[3]s", "%[4]s", "%[5]s", nil}))
+}
+
+type liveData struct {
+	ARM64                         bool
+	Server, Name, OS, Args, Query string
+	Others                        []string
 }
 
 // Script returns the script that boots l. If the boot fails, it asks again.
@@ -42,6 +47,9 @@ func (l Live) Script() []byte {
 	args := make([]byte, 0, usual)
 	for _, arg := range l.SystemArgs() {
 		args = append(append(args, ' '), arg...)
+	}
+	if len(l.Others) > 0 { // the request has cost a read of etcd, which is far more
+		return run("live.ipxe", liveData{l.ARM64, l.Server, l.Name, l.OS, string(args), Query(l.MAC), l.Others})
 	}
 	return fmt.Appendf(nil, liveFormats[l.ARM64], l.Server, l.Name, l.OS, args, Query(l.MAC))
 }

@@ -1,6 +1,7 @@
 package ipxe_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/rackwake/rackwake/internal/ipxe"
@@ -24,4 +25,15 @@ sleep 10
 chain --replace --autofree http://s/ipxe?mac=52-54-00-00-00-ab&arch=${buildarch} ||
 goto again
 `)
+}
+
+func TestScriptsTurnToOtherServers(t *testing.T) {
+	live := ipxe.Live{Server: "http://s", Args: []ipxe.Word{"a=%s"}}
+	alone, query := string(live.Script()), ipxe.Query(live.MAC)
+	live.Others = []string{"http://t", "http://u"}
+	others := "chain --replace --autofree http://t/ipxe?" + query + " ||\nchain --replace --autofree http://u/ipxe?" + query + " ||\ngoto again\n"
+	testkit.Equal(t, "the script", string(live.Script()), strings.TrimSuffix(alone, "goto again\n")+others)
+	testkit.Contains(t, string(ipxe.Hold("http://s", query, "why", live.Others...)), "http://s/ipxe?"+query+" ||\n"+others)
+	testkit.Contains(t, string(ipxe.Chain("http://s")), "\nsleep 3\ngoto ask\n")
+	testkit.Contains(t, string(ipxe.Chain("http://s", "http://t")), "\nsleep 3\nchain --replace --autofree http://t/boot.ipxe ||\ngoto ask\n")
 }

@@ -10,6 +10,7 @@ import (
 // A Server is one of those that share a ledger.
 type Server struct {
 	Name     string   `json:"name"`
+	BootURLs []string `json:"boot_urls"`
 	JoinURLs []string `json:"join_urls"`
 	// Site is the digest of its site.
 	Site string    `json:"site"`

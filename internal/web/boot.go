@@ -29,7 +29,7 @@ func (h handlers) chain(r fleet.Request) ([]byte, error) {
 	if h.fleet.DropIn {
 		return ipxe.Inspect(), nil
 	}
-	return ipxe.Chain(h.fleet.FrontAt(r.From.Via).BootURL), nil
+	return ipxe.Chain(h.fleet.FrontAt(r.From.Via).BootURL, h.fleet.OtherBootURLs()...), nil
 }
 
 func (h handlers) answer(kind groups.Kind) config {
