@@ -22,7 +22,6 @@ type cluster struct {
 	subnet lab.Subnet // the scenario's, if it has one
 	accel  lab.Accelerator
 	vms    map[string]*lab.VM
-	past   map[string]int // how much of each console is from before the last power cut
 }
 
 // edit replaces pairs of texts in the cluster file.
@@ -69,15 +68,14 @@ func (c *cluster) boot(ctx context.Context, t *testing.T, name string, firmware 
 func (c *cluster) powerCycle(t *testing.T, name string, fault lab.DiskFault) {
 	t.Helper()
 	c.vms[name].CutPower()
-	c.past[name] += len(c.sincePowerOn(t, name))
 	OK(t, c.vms[name].PowerOn(fault))
 }
 
 func (c *cluster) sincePowerOn(t *testing.T, name string) string {
 	t.Helper()
-	console, err := c.vms[name].Console()
+	console, err := c.vms[name].SincePowerOn()
 	OK(t, err)
-	return console[c.past[name]:]
+	return console
 }
 
 // awaitLine waits for a whole line on a machine's console that holds marker, and

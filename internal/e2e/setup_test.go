@@ -62,7 +62,7 @@ func serve(t *testing.T, s scenario) (context.Context, *cluster) {
 	t.Cleanup(cancel)
 
 	config := lab.ServerConfig{Binary: in.rackwake, Site: writeSite(t, s, in), Guest: in.guest, OSVersion: osVersion, DHCP: s.DHCP}
-	c := &cluster{lab: labtest.New(t), vms: map[string]*lab.VM{}, past: map[string]int{}}
+	c := &cluster{lab: labtest.New(t), vms: map[string]*lab.VM{}}
 	var err error
 	if s.Subnet != nil {
 		c.subnet, err = s.Subnet(ctx, c.lab)

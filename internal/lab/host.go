@@ -10,8 +10,9 @@ import (
 // A Host is an address on the bridge for plain processes, which cost far less
 // than a machine. Only its network is its own.
 type Host struct {
-	lab *Lab
-	ns  *namespace
+	lab  *Lab
+	ns   *namespace
+	addr netip.Addr
 }
 
 // AddHost plugs a host with a fixed address into the bridge.
@@ -31,7 +32,7 @@ func (l *Lab) AddHost(ctx context.Context, address string) (*Host, error) {
 	if err == nil {
 		err = ns.ip(ctx, "link set lo up", "address add "+l.subnets[0].withMask(addr)+" dev eth0", "link set eth0 up")
 	}
-	return &Host{lab: l, ns: ns}, err
+	return &Host{lab: l, ns: ns, addr: addr}, err
 }
 
 // Spawn starts a program that is to run until kill is called or the lab closes.

@@ -51,6 +51,8 @@ type Server struct {
 	Dirs site.Dirs
 
 	lab     *Lab
+	host    *Host
+	name    string // of its log
 	binary  string
 	flags   []string // serve's own
 	client  admin.Client
@@ -72,18 +74,14 @@ func (l *Lab) newServer(binary, data, assets string, mode DHCPMode, flags ...str
 		}
 	}
 	dirs := site.Dirs{Data: data, Assets: assets, State: filepath.Join(l.dir.path, stateDir)}
-	return &Server{Dirs: dirs, lab: l, binary: binary, flags: flags, client: admin.NewClient(dirs.State)}
+	host := &Host{lab: l, ns: l.net, addr: l.subnets[0].Server}
+	return &Server{Dirs: dirs, lab: l, host: host, name: "rackwake.serve", binary: binary, flags: flags, client: admin.NewClient(dirs.State)}
 }
 
 // Serve starts Rackwake on the bridges, and returns once it answers.
 func (l *Lab) Serve(ctx context.Context, config ServerConfig) (*Server, error) {
-	assets := filepath.Join(config.Site, "assets")
-	err := copyGuest(config.Guest, assets, site.Release{Version: config.OSVersion, Arch: site.AMD64})
-	switch {
-	case err != nil:
-	case config.DHCP == DHCPServer:
-		err = writeNetwork(config.Site, l.subnets)
-	case config.DHCP == DHCPProxy:
+	assets, err := l.completeSite(config)
+	if err == nil && config.DHCP == DHCPProxy {
 		err = l.StartRouter(ctx)
 	}
 	if err != nil {
@@ -93,10 +91,29 @@ func (l *Lab) Serve(ctx context.Context, config ServerConfig) (*Server, error) {
 	return s, s.Start(ctx)
 }
 
+// NewServer returns one of several servers, which has yet to be started. In proxy mode the
+// caller starts the router.
+func (h *Host) NewServer(config ServerConfig, flags ...string) (*Server, error) {
+	assets, err := h.lab.completeSite(config)
+	name := "rackwake." + h.addr.String()
+	dirs := site.Dirs{Data: config.Site, Assets: assets, State: filepath.Join(h.lab.dir.path, name)}
+	flags = append(flags, "--dhcp", string(config.DHCP), "--interface", "eth0")
+	return &Server{Dirs: dirs, lab: h.lab, host: h, name: name, binary: config.Binary, flags: flags, client: admin.NewClient(dirs.State)}, err
+}
+
+func (l *Lab) completeSite(config ServerConfig) (assets string, err error) {
+	assets = filepath.Join(config.Site, "assets")
+	err = copyGuest(config.Guest, assets, site.Release{Version: config.OSVersion, Arch: site.AMD64})
+	if err == nil && config.DHCP == DHCPServer {
+		err = writeNetwork(config.Site, l.subnets)
+	}
+	return assets, err
+}
+
 // Start starts a server that was stopped, with whatever its state directory then holds, and
 // returns once it answers.
 func (s *Server) Start(ctx context.Context) error {
-	p, err := s.lab.spawn(s.lab.net, "rackwake.serve", exec.Command(s.binary, append(s.args("serve"), s.flags...)...))
+	p, err := s.lab.spawn(s.host.ns, s.name, exec.Command(s.binary, append(s.args("serve"), s.flags...)...))
 	if err != nil {
 		return err
 	}
@@ -109,7 +126,7 @@ func (s *Server) args(words ...string) []string {
 }
 
 func (s *Server) healthy(ctx context.Context) (bool, error) {
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.lab.subnets[0].Server.String()+":8080/healthz", nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+s.host.addr.String()+":8080/healthz", nil)
 	if err != nil {
 		return false, err
 	}
@@ -126,13 +143,16 @@ func (s *Server) healthy(ctx context.Context) (bool, error) {
 
 // Run runs a rackwake command against this server, and returns its stdout.
 func (s *Server) Run(ctx context.Context, words ...string) ([]byte, error) {
-	return s.lab.net.output(ctx, s.binary, s.args(words...)...)
+	return s.host.ns.output(ctx, s.binary, s.args(words...)...)
 }
 
 // Log returns what the server has logged so far.
 func (s *Server) Log() (string, error) {
 	return s.process.readLog()
 }
+
+// Kill is kill -9.
+func (s *Server) Kill() { s.process.kill() }
 
 // Stop sends SIGTERM, and reports a shutdown that was slow or not clean.
 func (s *Server) Stop() error {

@@ -49,6 +49,7 @@ type VM struct {
 	disks   []disk
 	netboot bool // for the next start only
 	process *process
+	past    int // how much of the console is from before it was last powered on
 }
 
 // Boot plugs a machine into its bridge and powers it on.
@@ -138,11 +139,15 @@ func (vm *VM) devices(fault DiskFault) (args []string) {
 
 // PowerOn starts a machine that is off. The fault lasts until the next power cut.
 func (vm *VM) PowerOn(fault DiskFault) error {
+	earlier, err := vm.Console()
+	if err != nil {
+		return err
+	}
 	p, err := vm.lab.spawn(vm.lab.net, vm.name, exec.Command(vm.command[0], slices.Concat(vm.command[1:], vm.devices(fault))...))
 	if err != nil {
 		return err
 	}
-	vm.process, vm.netboot = p, false
+	vm.process, vm.netboot, vm.past = p, false, len(earlier)
 	if vm.pullCables() == "" {
 		return nil
 	}
@@ -185,9 +190,15 @@ func (vm *VM) Console() (string, error) {
 	return vm.process.readLog()
 }
 
+// SincePowerOn returns what Console has of the present boot.
+func (vm *VM) SincePowerOn() (string, error) {
+	console, err := vm.Console()
+	return console[min(vm.past, len(console)):], err
+}
+
 // fault looks for the last words of the stand-in guest, of Fedora CoreOS's initramfs and of the kernel.
 func (vm *VM) fault() error {
-	console, err := vm.Console()
+	console, err := vm.SincePowerOn()
 	if err != nil {
 		return err
 	}
