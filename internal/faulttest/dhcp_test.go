@@ -19,9 +19,15 @@ import (
 
 // A dhcpClient speaks for any number of NICs on the client's end of the cable.
 type dhcpClient struct {
+	*dhcpSocket
+	// to is where its packets go. It hears only the server from, unless that is nil.
+	to, from net.IP
+}
+
+type dhcpSocket struct {
 	conn    net.PacketConn
 	mu      sync.Mutex
-	waiting map[dhcpv4.TransactionID]chan *dhcpv4.DHCPv4
+	waiting map[dhcpv4.TransactionID]func(*dhcpv4.DHCPv4)
 }
 
 func newDHCPClient(t *testing.T) *dhcpClient {
@@ -34,12 +40,22 @@ func newDHCPClient(t *testing.T) *dhcpClient {
 	conn, err := config.ListenPacket(t.Context(), "udp4", ":68")
 	OK(t, err)
 	t.Cleanup(func() { conn.Close() })
-	c := &dhcpClient{conn: conn, waiting: map[dhcpv4.TransactionID]chan *dhcpv4.DHCPv4{}}
-	go c.receive()
-	return c
+	socket := &dhcpSocket{conn: conn, waiting: map[dhcpv4.TransactionID]func(*dhcpv4.DHCPv4){}}
+	go socket.receive()
+	return &dhcpClient{dhcpSocket: socket, to: net.IPv4bcast}
 }
 
-func (c *dhcpClient) receive() {
+// choosing returns a client that broadcasts, and takes the offers of only one server.
+func (c *dhcpClient) choosing(server string) *dhcpClient {
+	return &dhcpClient{c.dhcpSocket, net.IPv4bcast, net.ParseIP(server)}
+}
+
+// only returns a client that no other server hears.
+func (c *dhcpClient) only(server string) *dhcpClient {
+	return &dhcpClient{c.dhcpSocket, net.ParseIP(server), net.ParseIP(server)}
+}
+
+func (c *dhcpSocket) receive() {
 	for buffer := make([]byte, 1500); ; {
 		n, _, err := c.conn.ReadFrom(buffer)
 		if err != nil {
@@ -47,9 +63,8 @@ func (c *dhcpClient) receive() {
 		}
 		if reply, err := dhcpv4.FromBytes(buffer[:n]); err == nil {
 			c.mu.Lock()
-			select {
-			case c.waiting[reply.TransactionID] <- reply:
-			default:
+			if take := c.waiting[reply.TransactionID]; take != nil {
+				take(reply)
 			}
 			c.mu.Unlock()
 		}
@@ -57,7 +72,7 @@ func (c *dhcpClient) receive() {
 }
 
 func (c *dhcpClient) send(packet []byte) error {
-	_, err := c.conn.WriteTo(packet, &net.UDPAddr{IP: net.IPv4bcast, Port: 67})
+	_, err := c.conn.WriteTo(packet, &net.UDPAddr{IP: c.to, Port: 67})
 	return err
 }
 
@@ -65,7 +80,11 @@ func (c *dhcpClient) send(packet []byte) error {
 func (c *dhcpClient) exchange(ctx context.Context, p *dhcpv4.DHCPv4) (*dhcpv4.DHCPv4, error) {
 	replies := make(chan *dhcpv4.DHCPv4, 1)
 	c.mu.Lock()
-	c.waiting[p.TransactionID] = replies
+	c.waiting[p.TransactionID] = func(reply *dhcpv4.DHCPv4) {
+		if len(replies) == 0 && (c.from == nil || c.from.Equal(reply.ServerIdentifier())) {
+			replies <- reply
+		}
+	}
 	c.mu.Unlock()
 	defer func() {
 		c.mu.Lock()

@@ -138,7 +138,7 @@ func (r *recorder) play(c *contest, first int, wait time.Duration) {
 func (r *recorder) audit(contests []*contest) {
 	for _, s := range r.seats {
 		r.record(s, func() (ops []op) {
-			leases := call(s.server, admin.Addresses, struct{}{})
+			leases := s.leases()
 			for _, c := range contests {
 				for _, n := range slices.Concat(c.takers[:], c.wanters[:]) {
 					if addr := leases[n.name]; addr.IsValid() {
@@ -194,7 +194,13 @@ func TestAHistoryUnderFaults(t *testing.T) {
 
 	var playing errgroup.Group
 	playing.SetLimit(lanes)
-	defer playing.Wait() //nolint:errcheck // there is none
+	// Even if a server never recovers, the history so far may say why.
+	defer func() {
+		OK(t, playing.Wait())
+		if faults := r.history.faults(); faults != nil {
+			t.Errorf("with -seed %d, %d prizes went wrong:\n%s", *seed, len(faults), strings.Join(faults[:min(len(faults), 5)], "\n"))
+		}
+	}()
 	play := func(c *contest, wait time.Duration) {
 		first := random.IntN(2)
 		playing.Go(func() error { r.play(c, first, wait); return nil })
@@ -225,10 +231,6 @@ func TestAHistoryUnderFaults(t *testing.T) {
 	}
 	OK(t, playing.Wait())
 	r.audit(contests)
-
-	if faults := r.history.faults(); faults != nil {
-		t.Fatalf("with -seed %d, %d prizes went wrong:\n%s", *seed, len(faults), strings.Join(faults[:min(len(faults), 5)], "\n"))
-	}
 	r.checkItWasHard(struck)
 	r.checkForgeriesFail()
 }

@@ -106,8 +106,25 @@ func TestKilledInMidWork(t *testing.T) {
 	if !onCable(t) {
 		return
 	}
-	const rounds, lanes, machines = 200, 6, 640
-	dirs, dhcp, random := newSite(t, machines), newDHCPClient(t), rand.New(rand.NewPCG(1, 1))
+	dirs := newSite(t, racingMachines)
+	killInMidWork(t, 200, newDHCPClient(t), func() *server { return serve(t, dirs) })
+}
+
+// A kill can also come between etcd's commit and that of the server's own copy. There is only
+// one server, or machines would turn to the other.
+func TestKilledOverEtcd(t *testing.T) {
+	if !onCable(t) {
+		return
+	}
+	r := newRoom(t, racingMachines)
+	killInMidWork(t, 100, r.dhcp, r.seats[0].serve)
+}
+
+const racingMachines = 640
+
+func killInMidWork(t *testing.T, rounds int, dhcp *dhcpClient, start func() *server) {
+	const lanes = 6
+	random := rand.New(rand.NewPCG(1, 1))
 	var racers, touched []*racer
 	// A lane has one machine at work, and takes a new one when that is ready.
 	var atWork [lanes]*racer
@@ -138,7 +155,7 @@ func TestKilledInMidWork(t *testing.T) {
 		}
 	}
 
-	s := serve(t, dirs)
+	s := start()
 	s.setToken()
 	for round := range rounds {
 		// The kill comes a moment after some answer, while the other lanes are at work. No lane
@@ -180,7 +197,7 @@ func TestKilledInMidWork(t *testing.T) {
 		cancel()
 		all.Wait()
 
-		s = serve(t, dirs)
+		s = start()
 		verify(s, touched)
 		touched = nil
 	}

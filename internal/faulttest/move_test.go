@@ -11,7 +11,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/rackwake/rackwake/internal/admin"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
@@ -41,7 +40,7 @@ func TestASiteMovesIntoEtcd(t *testing.T) {
 	ready, claimed := newNode(0), newNode(1)
 	ready.netboot(t, r.dhcp)
 	OK(t, errors.Join(claimed.beginInstall(ctx), claimed.endInstall(ctx), claimed.claim(ctx)))
-	leases := call(first.server, admin.Addresses, struct{}{})
+	leases := first.leases()
 	OK(t, first.cmd.Process.Signal(syscall.SIGTERM))
 	<-first.ended
 
@@ -52,7 +51,7 @@ func TestASiteMovesIntoEtcd(t *testing.T) {
 	r.startSecond()
 
 	// The second server has all that it knows from etcd.
-	Equal(t, "the leases have moved", len(leases) == 1 && maps.Equal(call(second.server, admin.Addresses, struct{}{}), leases), true)
+	Equal(t, "the leases have moved", len(leases) == 1 && maps.Equal(second.leases(), leases), true)
 	there := claimed.askingOnly(second.address)
 	OK(t, errors.Join(ready.askingOnly(second.address).sentToDisk(ctx), there.join(ctx, newKey()).is(http.StatusConflict), there.claim(ctx), there.ready(ctx)))
 

@@ -20,21 +20,21 @@ func (n *node) netboot(t *testing.T, dhcp *dhcpClient) {
 	got, err := dhcp.lease(ctx, n.nic, asBIOS)
 	OK(t, err)
 	ip(t, fmt.Sprintf("address add %s/32 dev server", got.addr))
-	Equal(t, "the loader is whole", readByTFTP(t, got.addr, got.file) == loader, true)
+	Equal(t, "the loader is whole", readByTFTP(t, got.addr, n.server, got.file) == loader, true)
 	OK(t, n.provision(ctx))
 }
 
 func readRequest(name string) []byte { return []byte("\x00\x01" + name + "\x00octet\x00") }
 
 // readByTFTP reads a file from a given address, which the library's client cannot.
-func readByTFTP(t *testing.T, from netip.Addr, name string) string {
+func readByTFTP(t *testing.T, from netip.Addr, server, name string) string {
 	t.Helper()
 	const data, ack, blockSize = 3, 4, 512
 	conn, err := net.ListenUDP("udp4", &net.UDPAddr{IP: from.AsSlice()})
 	OK(t, err)
 	defer conn.Close()
 	var file []byte
-	next, to, packet := readRequest(name), netip.MustParseAddrPort(serverIP+":69"), make([]byte, 4+blockSize)
+	next, to, packet := readRequest(name), netip.MustParseAddrPort(server+":69"), make([]byte, 4+blockSize)
 	for tries := 0; tries < 10; {
 		_, err := conn.WriteToUDPAddrPort(next, to)
 		OK(t, errors.Join(err, conn.SetReadDeadline(time.Now().Add(2*time.Second))))

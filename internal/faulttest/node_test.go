@@ -28,9 +28,9 @@ var errWrong = errors.New("a wrong answer")
 type node struct {
 	name string
 	nic  net.HardwareAddr
-	// bootURL is where it asks for its script and its configs.
-	bootURL string
-	key     string
+	// server is the address that it asks for its loader, its script and its configs.
+	server string
+	key    string
 	// installer and system are from its two configs.
 	installer, system papers
 }
@@ -44,8 +44,17 @@ type papers struct {
 
 func newNode(i int) *node {
 	nic, _ := net.ParseMAC(WorkerMAC(i))
-	return &node{name: fmt.Sprint("w", i), nic: nic, bootURL: bootURL, key: newKey()}
+	return &node{name: fmt.Sprint("w", i), nic: nic, server: serverIP, key: newKey()}
 }
+
+// askingOnly returns a copy of the node that knows no other server than one.
+func (n node) askingOnly(server string) *node {
+	urls := []string{joinURL(server)}
+	n.server, n.installer.urls, n.system.urls = server, urls, urls
+	return &n
+}
+
+func joinURL(server string) string { return "https://" + server + ":8443" }
 
 func newKey() string {
 	key := make([]byte, 32)
@@ -101,7 +110,7 @@ func get(ctx context.Context, url string) reply {
 
 // get asks the HTTP listener for a route that takes a MAC.
 func (n *node) get(ctx context.Context, route string) reply {
-	return get(ctx, n.bootURL+route+"?mac="+n.nic.String())
+	return get(ctx, "http://"+n.server+":8080"+route+"?mac="+n.nic.String())
 }
 
 // fetch reads the papers from a config.

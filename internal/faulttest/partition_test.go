@@ -172,7 +172,7 @@ func (w *ward) lostNothing() {
 		w.new.netboot(t, w.dhcp)
 	}
 	w.agree(w.ready, w.claimed, w.claiming, w.armed, w.new, w.late)
-	Equal(t, "the first machine's address", call(w.seats[1].server, admin.Addresses, struct{}{})[w.ready.name], w.lease.addr)
+	Equal(t, "the first machine's address", w.seats[1].leases()[w.ready.name], w.lease.addr)
 }
 
 // agree checks that both servers have some machines as ready, with nothing done twice, and that
@@ -192,7 +192,7 @@ func (r *room) agree(nodes ...*node) {
 				Equal(t, "the times that "+n.name+" was "+kind, happened[n.name+" "+kind], 1)
 			}
 		}
-		leases := call(s.server, admin.Addresses, struct{}{})
+		leases := s.leases()
 		for name, addr := range leases {
 			holders[addr], addresses[name] = name, addr
 		}

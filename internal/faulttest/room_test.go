@@ -3,7 +3,9 @@ package faulttest
 import (
 	"context"
 	"fmt"
+	"maps"
 	"net/http"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -17,6 +19,9 @@ import (
 	"github.com/rackwake/rackwake/internal/site"
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
+
+// clientIP is where the TCP of a room's machines comes from.
+const clientIP = "10.77.0.9"
 
 // A room has hosts for two servers and three members of etcd. They are on a switch, into
 // which the cable is plugged.
@@ -57,7 +62,7 @@ func newRoom(t *testing.T, workers int) *room {
 	_, err := exec.LookPath("nft")
 	Require(t, err)
 	for _, command := range []string{
-		"address flush dev server", "address add 10.77.0.9/16 dev client",
+		"address flush dev server", "address add " + clientIP + "/16 dev client",
 		"link add switch type bridge", "link set switch arp off up", "link set server master switch",
 	} {
 		ip(t, command)
@@ -133,6 +138,13 @@ func (s *seat) serve() *server {
 // well reports whether a server has nothing to say of its ledger or of the other's site.
 func (s *seat) well() bool {
 	return len(call(s.server, admin.Status, fleet.Selection{Names: []string{"w0"}}).Errors) == 0
+}
+
+// leases returns the machines' addresses, but not those that the server has only from a claim.
+func (s *seat) leases() map[string]netip.Addr {
+	leases := call(s.server, admin.Addresses, struct{}{})
+	maps.DeleteFunc(leases, func(_ string, addr netip.Addr) bool { return addr.String() == clientIP })
+	return leases
 }
 
 func (m *member) start(t *testing.T) {
