@@ -13,9 +13,9 @@ import (
 	. "github.com/rackwake/rackwake/internal/testkit"
 )
 
-// padded returns text with a last line that brings it to a size.
-func padded(text, lineStart string, size int) string {
-	return text + lineStart + strings.Repeat(" ", size-len(text)-len(lineStart))
+// padded returns text with a last comment that brings it to a size.
+func padded(text string, size int) string {
+	return text + "#" + strings.Repeat(" ", size-len(text)-1)
 }
 
 func cluster(text string) Files { return Files{"groups/lab.yaml": text} }
@@ -102,8 +102,8 @@ func limitCases() []limitCase {
 	heredoc := func(lines int) Files { return hclVar("[<<E\n" + repeat(repeat("x", 39)+"\n", lines) + "E\n]") }
 	clusters := func(n int) Files { return hcl(fmt.Sprintf("count = %d\ncluster_name = \"c${count.index}\"", n)) }
 	return []limitCase{
-		{"file within", "", 512, func() Files { return cluster(padded(Lab, "#", 32*MiB)) }, ""},
-		{"file past", size, small, func() Files { return cluster(padded(Lab, "#", 32*MiB+1)) }, ""},
+		{"file within", "", 512, func() Files { return cluster(padded(Lab, 32*MiB)) }, ""},
+		{"file past", size, small, func() Files { return cluster(padded(Lab, 32*MiB+1)) }, ""},
 		{"file far past", size, small, func() Files { return cluster(Lab) }, "groups/lab.yaml"},
 		{"Terraform far past", size, small, func() Files { return hcl("") }, "groups/lab.tf"},
 		{"network.yaml far past", size, small, func() Files { return Files{"groups/lab.yaml": Lab, "network.yaml": ""} }, "network.yaml"},
@@ -123,8 +123,8 @@ func limitCases() []limitCase {
 		{"aliases far past", "limit of 64 MiB", small, func() Files { return cluster(laughs()) }, ""},
 		{"aliases in a snippet", "limit of 64 MiB", small, func() Files { return snippet("s.bu", Butane+laughs()) }, ""},
 
-		{"snippet within", "", large, func() Files { return snippet("s.bu", padded(Motd("a"), "#", 32*MiB)) }, ""},
-		{"snippet past", size, small, func() Files { return snippet("s.bu", padded(Motd("a"), "#", 32*MiB+1)) }, ""},
+		{"snippet within", "", large, func() Files { return snippet("s.bu", padded(Motd("a"), 32*MiB)) }, ""},
+		{"snippet past", size, small, func() Files { return snippet("s.bu", padded(Motd("a"), 32*MiB+1)) }, ""},
 		{"snippet far past", size, small, func() Files { return snippet("s.bu", "") }, "groups/s.bu"},
 		{"local file far past", size, small, func() Files { return snippet("s.bu", local, "big", "") }, "groups/big"},
 		{"config within", "", large, func() Files { return snippet("s.ign", unit(32*MiB-64*KiB)) }, ""},
