@@ -65,7 +65,7 @@ func (c serveCommand) Run(ctx context.Context, e *env) error {
 
 	config := fleetConfig(e.dirs, all)
 	config.Signer, config.Log = signer, c.Log.logger(e.stderr)
-	config.Etcd, config.Name = etcd, serverName(config.JoinURL)
+	config.Etcd, config.Name, config.DNS = etcd, serverName(config.JoinURL), c.DNS.On
 	f, err := fleet.Open(config)
 	if err != nil {
 		return err
@@ -81,7 +81,13 @@ func fleetConfig(dirs site.Dirs, all []endpoints) fleet.Config {
 	for _, at := range all[1:] {
 		fronts[at.link.Prefix.Addr()] = at.front()
 	}
-	return fleet.Config{Dirs: dirs, BootURL: first.BootURL, JoinURL: first.JoinURL, Fronts: fronts, Now: time.Now}
+	c := fleet.Config{Dirs: dirs, BootURL: first.BootURL, JoinURL: first.JoinURL, Fronts: fronts, Now: time.Now}
+	for _, at := range all {
+		if at.link.Name != "" {
+			c.Addrs = append(c.Addrs, at.link.Prefix.Addr())
+		}
+	}
+	return c
 }
 
 // serverName has the address, for two servers on one host, and the host's name, for two

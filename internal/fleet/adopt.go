@@ -43,40 +43,32 @@ func newView(s *site.Snapshot, now time.Time) *view {
 
 // adopt takes a snapshot into service, once the ledger has recorded its machines.
 func (f *Fleet) adopt(s *site.Snapshot) error {
-	v := newView(s, f.Now())
-	if err := f.settle(v, func(at *moment) { v.record(at.tx, at.now) }); err != nil {
+	err := f.settle(newView(s, f.Now()))
+	if err != nil {
 		f.Meter.Count(metrics.ReloadFailed)
-		return err
 	}
-	return nil
+	return err
 }
 
-// readopt has the machines find their records again. It leaves those alone while another
-// server lists other machines, or the two would take turns rewriting them.
+// readopt has the machines find their records again.
 func (f *Fleet) readopt() error {
-	v := newView(f.Site(), f.view.Load().loaded)
-	return f.settle(v, func(at *moment) {
-		if at.disagreement() == "" {
-			v.record(at.tx, at.now)
-		} else {
-			v.find(at.tx)
-		}
-	})
+	return f.settle(newView(f.Site(), f.view.Load().loaded))
 }
 
-// settle serves a view once fill has filled it. Other servers learn of this one's site in
-// the same transaction as of what it did to the records.
-func (f *Fleet) settle(v *view, fill func(*moment)) error {
+// settle fills a view and serves it. Other servers learn of this one's site in the same
+// transaction as of what it did to the records.
+func (f *Fleet) settle(v *view) error {
 	if !f.DropIn {
 		var own ledger.Server
 		if f.journal != nil {
 			own = f.ownEntry(v.Snapshot)
 		}
 		if err := f.ledger.Update(func(tx *ledger.Tx) error {
-			if f.journal != nil {
-				enrol(tx, own)
+			if at := f.moment(v, tx); f.journal == nil || at.enrol(own) {
+				v.record(tx, at.now)
+			} else {
+				v.find(tx)
 			}
-			fill(f.moment(v, tx))
 			return nil
 		}); err != nil {
 			return err
@@ -92,10 +84,14 @@ func (f *Fleet) adoptFirst(s *site.Snapshot) error {
 	if f.adopt(s) == nil {
 		return nil
 	}
-	v := newView(s, f.Now())
+	f.pending = s
+	return f.serveAsRecorded(newView(s, f.Now()))
+}
+
+// serveAsRecorded is settle without a write.
+func (f *Fleet) serveAsRecorded(v *view) error {
 	err := f.ledger.Glance(v.find)
 	if err == nil {
-		f.pending = s
 		f.serve(v)
 	}
 	return err

@@ -63,7 +63,7 @@ func (f *Fleet) moment(v *view, tx *ledger.Tx) *moment {
 // ask is read for a question that may be refused.
 func (f *Fleet) ask(answer func(*moment) *Refusal) error {
 	var refusal *Refusal
-	if err := f.read(func(at *moment) { refusal = answer(at) }); err != nil || refusal == nil {
+	if err := f.read(func(at *moment) { refusal = at.hedge(answer(at)) }); err != nil || refusal == nil {
 		return err
 	}
 	return refusal
@@ -77,7 +77,7 @@ func (f *Fleet) change(decide func(*moment) *Refusal) error {
 	var refusal *Refusal
 	err := f.ledger.Update(func(tx *ledger.Tx) error {
 		m = f.moment(f.view.Load(), tx)
-		if refusal = decide(m); f.understudy {
+		if refusal = m.hedge(decide(m)); f.understudy {
 			return errRehearsed
 		}
 		return nil

@@ -35,9 +35,11 @@ type Config struct {
 	// and no keys, so nothing may be called but Answer, Match and what notes a step.
 	DropIn bool
 	// Etcd, unless it is nil, is where the ledger is. Name then tells this server from
-	// the others that use it.
-	Etcd *journal.Config
-	Name string
+	// the others that use it, Addrs are its interfaces', and DNS says that it answers DNS on them.
+	Etcd  *journal.Config
+	Name  string
+	Addrs []netip.Addr
+	DNS   bool
 	// Signer signs configs. It may be nil.
 	Signer *keyring.Signer
 	Now    func() time.Time

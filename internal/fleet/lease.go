@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/rackwake/rackwake/internal/ledger"
@@ -164,7 +165,10 @@ func (f *Fleet) address(at *moment, m *site.Machine, l Lessee, wanted netip.Addr
 	if kept, refusal := at.keptAddress(m, l); refusal != nil || kept.Addr.IsValid() {
 		return kept, refusal
 	}
-	pooled := func(addr netip.Addr) bool { return l.usable(addr) && !at.fixed[addr] }
+	servers := at.serverAddrs()
+	pooled := func(addr netip.Addr) bool {
+		return l.usable(addr) && !at.fixed[addr] && !slices.Contains(servers, addr)
+	}
 	// A machine that renews an address of which the ledger knows nothing keeps it.
 	if _, taken := at.tx.LeaseAt(wanted); !taken && pooled(wanted) && l.Subnet.Pool.Contains(wanted) {
 		return ledger.Lease{Addr: wanted, MAC: l.NIC, Pooled: true}, nil

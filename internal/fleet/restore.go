@@ -195,6 +195,9 @@ func distrust(dir string, now time.Time) (int, error) {
 			tx.PutRecord(r)
 		}
 		dropRetirees(tx, tx.AllRetirees())
+		for _, s := range slices.Collect(tx.Servers()) {
+			tx.DeleteServer(s) // each enrols again when it starts
+		}
 		tx.NewListing()
 		tx.AddEvent(ledger.Event{Time: now, Kind: eventRestored, Message: "from a backup; no wipe is permitted"})
 		return nil

@@ -5,8 +5,8 @@ import (
 	"encoding/hex"
 	"fmt"
 	"maps"
+	"net/netip"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/rackwake/rackwake/internal/ledger"
@@ -36,41 +36,65 @@ func (f *Fleet) ownEntry(s *site.Snapshot) ledger.Server {
 			fmt.Fprintln(sum, m.Name, m.MACs, m.Disk, m.Role, m.Broken == nil)
 		}
 	}
-	return ledger.Server{Name: f.Name, BootURLs: boot, JoinURLs: join, Site: hex.EncodeToString(sum.Sum(nil)), Seen: f.Now()}
+	return ledger.Server{
+		Name: f.Name, BootURLs: boot, JoinURLs: join, Addrs: f.Addrs, DNS: f.DNS,
+		Site: hex.EncodeToString(sum.Sum(nil)), Seen: f.Now(),
+	}
 }
 
 // enrolled reports whether the ledger has a server as it is.
 func enrolled(tx *ledger.Tx, s ledger.Server) bool {
 	kept, _ := tx.Server(s.Name)
-	return kept.Site == s.Site && slices.Equal(kept.BootURLs, s.BootURLs) && slices.Equal(kept.JoinURLs, s.JoinURLs) && s.Seen.Sub(kept.Seen) < seenEvery
-}
-
-func enrol(tx *ledger.Tx, s ledger.Server) {
-	if enrolled(tx, s) {
-		return
-	}
-	tx.PutServer(s)
-	for _, other := range slices.Collect(tx.Servers()) {
-		if s.Seen.Sub(other.Seen) > serverMemory && !tx.Running(other) {
-			tx.DeleteServer(other)
-		}
-	}
+	return kept.Site == s.Site && s.Seen.Sub(kept.Seen) < seenEvery && kept.DNS == s.DNS &&
+		slices.Equal(kept.BootURLs, s.BootURLs) && slices.Equal(kept.JoinURLs, s.JoinURLs) && slices.Equal(kept.Addrs, s.Addrs)
 }
 
 // keepInStep tells other servers of this one's site, and follows what they have done to
 // the records. The caller holds the lock for reloading.
 func (f *Fleet) keepInStep() error {
-	if f.journal == nil || f.ledger.Trouble() != nil {
+	if f.journal == nil {
 		return nil
 	}
-	own, inStep := f.ownEntry(f.Site()), false
+	own, found, told := f.ownEntry(f.Site()), false, false
 	err := f.glance(func(at *moment) {
-		inStep = enrolled(at.tx, own) && at.listing == at.tx.Listing() && (at.recordedAll || at.disagreement() != "")
+		found = at.listing == at.tx.Listing()
+		told = enrolled(at.tx, own) && (at.recordedAll && !at.outdated() || at.outdated() && at.disagreement() != "")
 	})
-	if err != nil || inStep {
+	switch writable := f.ledger.Trouble() == nil; {
+	case err != nil, found && (told || !writable):
 		return err
+	case writable:
+		return f.readopt()
 	}
-	return f.readopt()
+	return f.serveAsRecorded(newView(f.Site(), f.view.Load().loaded))
+}
+
+// serverAddrs returns the addresses of all servers, running or not.
+func (at *moment) serverAddrs() (addrs []netip.Addr) {
+	for s := range at.tx.Servers() {
+		addrs = append(addrs, s.Addrs...)
+	}
+	return addrs
+}
+
+// NameServers returns this server's address on a link, and one for each other that answers
+// DNS. A lease outlasts the server that gave it.
+func (f *Fleet) NameServers(link netip.Prefix) []netip.Addr {
+	addrs := []netip.Addr{link.Addr()}
+	if f.Etcd == nil {
+		return addrs
+	}
+	_ = f.glance(func(at *moment) { // one is enough to boot
+		for s := range at.tx.Servers() {
+			if s.Name == at.server || !s.DNS || s.Addrs == nil {
+				continue
+			}
+			if addr := s.Addrs[max(0, slices.IndexFunc(s.Addrs, link.Contains))]; !slices.Contains(addrs, addr) {
+				addrs = append(addrs, addr)
+			}
+		}
+	})
+	return addrs
 }
 
 // others returns the other servers that are running: those with this one's site, and the rest.
@@ -92,14 +116,6 @@ func (at *moment) others() (same, different []string) {
 func (at *moment) accompanied() bool {
 	same, different := at.others()
 	return same != nil || different != nil
-}
-
-// disagreement says which servers have another site. It is empty if none has.
-func (at *moment) disagreement() string {
-	if _, different := at.others(); different != nil {
-		return fmt.Sprintf("the site of %s differs from that of %s; give them the same files, or stop one", at.server, strings.Join(different, " and "))
-	}
-	return ""
 }
 
 // otherURLs returns where a machine can ask when this server is away. A server that is

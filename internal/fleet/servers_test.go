@@ -126,13 +126,66 @@ func TestAnOutdatedSiteWipesAndFoundsNothing(t *testing.T) {
 	Equal(t, "the founder's action", delivery.Action, fleet.Init)
 }
 
-func TestTheSiteThatIsLeftCounts(t *testing.T) {
-	_, first, second := twoServers(t, Files{"groups/lab.yaml": Lab})
-	second.Edit(Files{"groups/lab.yaml": strings.ReplaceAll(Lab, "node2", "other")})
-	Contains(t, siteErrors(t, first), "differs")
-	Equal(t, "while both run", first.Row("node2").Problem, fleet.ProblemLedger)
+func TestAReplacedSiteStaysInDoubt(t *testing.T) {
+	old := OnDisks(Lab)
+	_, first, second := twoServers(t, Files{"groups/lab.yaml": old})
+	first.Rearm(false, "node2")
+	first.Edit(Files{"groups/lab.yaml": strings.Replace(old, "sda", "sdz", 1)})
+	config, err := first.Installer(first.Row("node3").MAC, fleet.Peer{})
+	OK(t, err)
+	ticket, _ := render.FileIn(config, string(render.TicketPath))
+	err = second.Report(fleet.Caller{Ticket: string(ticket)}, fleet.Report{State: fleet.OutcomeInstalling})
+	Equal(t, "a ticket for the new disk", fleet.GroundOf(err), fleet.NotYet)
+
+	OK(t, first.Close())
+	second.Restart()
+	Contains(t, siteErrors(t, second), "the site of second is older than that of first, which is not running")
+	Contains(t, fmt.Sprint(beginInstall(second, "node2", "a system")), "no disk is wiped while")
+	second.Edit(Files{"groups/lab.yaml": old + "# this is right\n"})
+	Equal(t, "after an edit", siteErrors(t, second), "[]")
+	OK(t, beginInstall(second, "node2", "a system"))
+}
+
+func TestAStartIsNoEdit(t *testing.T) {
+	files := Files{"groups/lab.yaml": Lab, "network.yaml": oneAddress}
+	_, first, second := twoServers(t, files)
 	OK(t, second.Close())
-	Until(t, time.Minute, "the first to record its own", func() bool { OK(t, first.Refresh()); return first.Row("node2").Problem == "" })
+	first.Edit(Files{"groups/lab.yaml": strings.Replace(Lab, "00:00:00:02", "00:00:00:22", 1)})
+	OK(t, lease(first, "node2"))
+	second.Restart()
+	Contains(t, fmt.Sprint(lease(second, "node2")), "no free address")
+	OK(t, first.Refresh())
+	OK(t, lease(first, "node2"))
+	Equal(t, "on the edited server", first.Row("node2").Problem, "")
+}
+
+// Servers in containers get new names, and new files, by being replaced.
+func TestANewServersSiteCountsOnceItIsAlone(t *testing.T) {
+	t.Parallel()
+	first := OpenRigOn(t, Site(t, Files{"groups/lab.yaml": Lab}), StartEtcd(t).NewJournal())
+	second := first.Second(Files{"groups/lab.yaml": strings.ReplaceAll(Lab, "node2", "other")})
+	Contains(t, siteErrors(t, second), "differs")
+	Equal(t, "while both run", second.Row("other").Problem, fleet.ProblemLedger)
+	OK(t, first.Close())
+	Until(t, time.Minute, "the second to record its own", func() bool { return siteErrors(t, second) == "[]" && second.Row("other").Problem == "" })
+}
+
+func TestLeasesMindOtherServers(t *testing.T) {
+	_, first, second := twoServers(t, Files{"groups/lab.yaml": Lab, "network.yaml": "subnets: [{cidr: 10.77.0.0/24, range: 10.77.0.1-10.77.0.3}]"})
+	OK(t, lease(first, "node2"))
+	Equal(t, "the address", first.Row("node2").IP.String(), "10.77.0.3")
+	Equal(t, "the first's", fmt.Sprint(first.NameServers(netip.MustParsePrefix("10.77.0.1/24"))), "[10.77.0.1 10.77.0.2]")
+	Equal(t, "beside one without DNS", fmt.Sprint(second.NameServers(netip.MustParsePrefix("10.77.0.2/24"))), "[10.77.0.2]")
+}
+
+func TestAProblemEndsOnEveryServer(t *testing.T) {
+	_, first, second := twoServers(t, Files{"groups/lab.yaml": Lab})
+	claim(t, first, 1)
+	second.Served("node1")
+	Equal(t, "after a reboot", second.Row("node1").Problem, fleet.ProblemRebooted)
+	first.Pass(time.Minute)
+	first.Rearm(true, "node1")
+	Equal(t, "after a reprovision", second.Row("node1").Problem, "")
 }
 
 func TestWithoutEtcdOnlyInstalledMachinesBoot(t *testing.T) {

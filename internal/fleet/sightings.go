@@ -53,6 +53,7 @@ type trail struct {
 	addr        netip.Addr
 	problem     Problem
 	message     string
+	troubled    time.Time
 	events      []ledger.Event
 	// returns counts the times in quick succession that it was sent to its disk, the
 	// last of which was at returned.
@@ -198,8 +199,8 @@ func (f *Fleet) Trouble(m *site.Machine, problem Problem, message string) {
 	if isGuest(m) && len(message) > maxGuestMessage {
 		message = strings.ToValidUTF8(message[:maxGuestMessage], "") + "..."
 	}
-	f.update(m, func(t *trail, _ time.Time) (ledger.EventKind, string) {
-		t.problem, t.message = problem, message
+	f.update(m, func(t *trail, now time.Time) (ledger.EventKind, string) {
+		t.problem, t.message, t.troubled = problem, message, now
 		if n := len(t.events); n > 0 && t.events[n-1].Message == message {
 			return "", ""
 		}

@@ -78,6 +78,9 @@ func (f *Fleet) Status(s Selection) (Status, error) {
 func (f *Fleet) row(at *moment, machine *site.Machine) (Row, bool) {
 	m := at.withRecord(machine)
 	g, t := m.record.Generation, f.seen.of(machine)
+	if t.troubled.Before(g.Since) { // it has got on since, through another server
+		t.problem, t.message = "", ""
+	}
 	row := Row{
 		Name: m.Name, Cluster: m.Cluster.Name, Role: m.Role, MAC: m.MACs[0], IP: at.addressOf(m, t),
 		State: cmp.Or(g.State, ledger.Armed), Step: t.step, Since: cmp.Or(g.Since, at.loaded),

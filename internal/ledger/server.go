@@ -3,6 +3,7 @@ package ledger
 import (
 	"crypto/rand"
 	"iter"
+	"net/netip"
 	"slices"
 	"time"
 )
@@ -13,9 +14,23 @@ type Server struct {
 	BootURLs []string `json:"boot_urls"`
 	JoinURLs []string `json:"join_urls"`
 	// Site is the digest of its site.
-	Site string    `json:"site"`
-	Seen time.Time `json:"seen"`
+	Site     string    `json:"site"`
+	Standing Standing  `json:"standing,omitempty"`
+	Seen     time.Time `json:"seen"`
+	// Addrs are those of its interfaces, and DNS says that it answers DNS on them.
+	Addrs []netip.Addr `json:"addrs,omitempty"`
+	DNS   bool         `json:"dns,omitempty"`
 }
+
+// A Standing says what has become of a server's site. It is empty for one that the records
+// have never followed.
+type Standing string
+
+// The standings.
+const (
+	Latest   Standing = "latest"
+	Replaced Standing = "replaced"
+)
 
 // Server returns the server that has a name.
 func (tx *Tx) Server(name string) (Server, bool) {

@@ -103,7 +103,7 @@ func (r *responder) asServer(req request, m *site.Machine) (answer, error) {
 		return answer{}, nil
 	}
 	if r.DNS && subnet.DNS == nil {
-		subnet.DNS = []netip.Addr{own}
+		subnet.DNS = r.fleet.NameServers(r.link.Prefix)
 	}
 	lessee := fleet.Lessee{NIC: req.nic, Subnet: subnet, Server: own, Relay: req.relay, Netbooting: req.client != system}
 

@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"sync/atomic"
@@ -46,7 +47,7 @@ func OpenRig(t testing.TB, dirs site.Dirs) *Rig {
 // OpenRigOn is OpenRig with the ledger in etcd, unless that is nil.
 func OpenRigOn(t testing.TB, dirs site.Dirs, etcd *journal.Config) *Rig {
 	t.Helper()
-	return openRig(t, new(atomic.Int64), fleet.Config{Dirs: dirs, BootURL: BootURL, JoinURL: "https://10.77.0.1:8443", Etcd: etcd, Name: "first"})
+	return openRig(t, new(atomic.Int64), fleet.Config{Dirs: dirs, BootURL: BootURL, JoinURL: "https://10.77.0.1:8443", Etcd: etcd, Name: "first", Addrs: []netip.Addr{netip.MustParseAddr("10.77.0.1")}})
 }
 
 // Second returns another server with the ledger, the keys and the clock of one on etcd.
@@ -56,7 +57,7 @@ func (r *Rig) Second(files Files) *Rig {
 	OK(r.t, err)
 	dirs := Site(r.t, files)
 	Write(r.t, dirs, Files{"state/keys.json": string(keys)})
-	return openRig(r.t, r.elapsed, fleet.Config{Dirs: dirs, BootURL: "http://10.77.0.2:8080", JoinURL: "https://10.77.0.2:8443", Etcd: r.Etcd, Name: "second"})
+	return openRig(r.t, r.elapsed, fleet.Config{Dirs: dirs, BootURL: "http://10.77.0.2:8080", JoinURL: "https://10.77.0.2:8443", Etcd: r.Etcd, Name: "second", Addrs: []netip.Addr{netip.MustParseAddr("10.77.0.2")}, DNS: true})
 }
 
 func openRig(t testing.TB, elapsed *atomic.Int64, c fleet.Config) *Rig {
