@@ -22,7 +22,11 @@ func (f *Fleet) bootScript(r Request, nic mac.Addr) ([]byte, error) {
 		if forGRUB {
 			return grub.Hold(reason), nil
 		}
-		return ipxe.Hold(server, ipxe.Query(nic), reason, f.OtherBootURLs()...), nil
+		servers := append([]string{server}, f.OtherBootURLs()...)
+		if m.stale != nil || m.unrecorded() != "" { // the fault is this server's, so it is asked last
+			servers = append(servers[1:], server)
+		}
+		return ipxe.Hold(servers[0], ipxe.Query(nic), reason, servers[1:]...), nil
 	}
 	boots, mismatch := m.boots(), Mismatch(m.Machine, site.ArchOf(r.Query.Labels["arch"]))
 	switch {
