@@ -22,30 +22,15 @@ func (e *env) listed(selection fleet.Selection) ([]*site.Machine, error) {
 		fmt.Fprintln(e.stderr, doubt)
 		return nil, errBMCDoubt
 	}
-	otherRole := func(m *site.Machine) bool { return selection.Role != "" && m.Role != selection.Role }
-	var machines []*site.Machine
-	if len(selection.Names) == 0 {
-		machines = slices.DeleteFunc(slices.Clone(s.Machines), otherRole)
+	machines, refusal := selection.In(s)
+	if len(machines) > 0 {
+		return machines, nil
 	}
-	chosen := map[*site.Machine]bool{}
-	for _, name := range selection.Names {
-		m, err := s.Find(name)
-		if err != nil {
-			e.report(s.Problems.Errors())
-			return nil, err
-		}
-		if otherRole(m) {
-			return nil, fmt.Errorf("%s is a %s; leave out its name or --role", m.Name, m.Role)
-		}
-		if !chosen[m] {
-			chosen[m], machines = true, append(machines, m)
-		}
+	e.report(s.Problems.Errors())
+	if refusal != nil {
+		return nil, refusal
 	}
-	if len(machines) == 0 {
-		e.report(s.Problems.Errors())
-		return nil, errors.New("no such machine is listed; add it to a cluster file in groups/")
-	}
-	return machines, nil
+	return nil, errors.New("no such machine is listed; add it to a cluster file in groups/")
 }
 
 // listedAlike is listed for an operator who means the server's machines. Their BMCs come

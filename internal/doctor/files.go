@@ -18,9 +18,9 @@ import (
 func checkHealth(r *Report, status fleet.Status) {
 	for _, p := range status.Errors {
 		switch p.File {
-		case "ledger":
+		case fleet.AboutLedger:
 			r.Add(Problem, "ledger", "installs, claims and new leases must wait: %s", p.Message)
-		case "servers":
+		case fleet.AboutServers:
 			r.Add(Problem, "servers", "wipes and new clusters must wait: %s", p.Message)
 		}
 	}

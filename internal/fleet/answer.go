@@ -37,7 +37,7 @@ func (f *Fleet) Answer(r Request) ([]byte, error) {
 	case stepOf(r.Kind) == StepScript:
 		return f.bootScript(r, nic)
 	case r.Kind == groups.Ignition:
-		return f.appendIgnition(r.Room[:0], nic, r.From, r.Knows)
+		return f.ignition(r, nic)
 	}
 	return nil, refuse(Unlisted, "%s is listed at %s, and a cluster file gives no /%s", m.Name, m.Place, r.Kind)
 }

@@ -5,8 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/coreos/go-semver/semver"
-
 	"github.com/rackwake/rackwake/internal/keyring"
 	"github.com/rackwake/rackwake/internal/mac"
 	"github.com/rackwake/rackwake/internal/render"
@@ -78,14 +76,10 @@ func (m member) held() string {
 	return m.failure()
 }
 
-// Ignition returns the config for the machine that has a NIC, with a ticket if it
-// may still claim. It changes nothing in the ledger. knows is the newest spec that
-// the client reads, or nil.
-func (f *Fleet) Ignition(nic mac.Addr, from Peer, knows *semver.Version) ([]byte, error) {
-	return f.appendIgnition(nil, nic, from, knows)
-}
-
-func (f *Fleet) appendIgnition(out []byte, nic mac.Addr, from Peer, knows *semver.Version) ([]byte, error) {
+// ignition returns the config for the machine that has a NIC, with a ticket if it
+// may still claim. It changes nothing in the ledger.
+func (f *Fleet) ignition(r Request, nic mac.Addr) ([]byte, error) {
+	out, from, knows := r.Room[:0], r.From, r.Knows
 	m, err := f.asking(nic)
 	g := m.record.Generation
 	switch {

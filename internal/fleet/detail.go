@@ -48,7 +48,7 @@ func (f *Fleet) Detail(name string) (Detail, error) {
 	var d Detail
 	one := Selection{Names: []string{name}}
 	err := f.ask(func(at *moment) *Refusal {
-		machines, refusal := at.choose(one)
+		machines, refusal := one.In(at.Snapshot)
 		if refusal != nil {
 			return refusal
 		}

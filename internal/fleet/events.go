@@ -64,6 +64,6 @@ func (f *Fleet) withGuests(at *moment, s Selection) ([]*site.Machine, *Refusal) 
 	if len(s.Names) > 0 && listed.Names == nil {
 		return guests, nil
 	}
-	machines, refusal := at.choose(listed)
+	machines, refusal := listed.In(at.Snapshot)
 	return append(machines, guests...), refusal
 }

@@ -69,7 +69,7 @@ func (f *Fleet) Explain(name string) ([]Fact, error) {
 	}
 	var out facts
 	err := f.ask(func(at *moment) *Refusal {
-		machines, refusal := at.choose(Selection{Names: []string{name}})
+		machines, refusal := Selection{Names: []string{name}}.In(at.Snapshot)
 		if refusal != nil {
 			return refusal
 		}

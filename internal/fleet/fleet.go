@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/hashicorp/golang-lru/v2/simplelru"
+
 	"github.com/rackwake/rackwake/internal/groups"
 	"github.com/rackwake/rackwake/internal/journal"
 	"github.com/rackwake/rackwake/internal/keyring"
@@ -72,7 +74,8 @@ type Fleet struct {
 }
 
 func newFleet(c Config, store *groups.Store) *Fleet {
-	f := &Fleet{Config: c, Groups: store, poolStart: poolStarts{}, strangers: strangers{byMAC: map[mac.Addr]*Stranger{}}}
+	f := &Fleet{Config: c, Groups: store, poolStart: poolStarts{}}
+	f.strangers.byMAC, _ = simplelru.NewLRU[mac.Addr, *Stranger](MaxStrangers, nil) // only a size below 1 is refused
 	f.view.Store(&view{Snapshot: &site.Snapshot{}})
 	f.seen.keepOnly(f.Site())
 	return f

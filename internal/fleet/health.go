@@ -8,6 +8,12 @@ import (
 	"github.com/rackwake/rackwake/internal/problem"
 )
 
+// The errors of a Status that are about no file have one of these in its place.
+const (
+	AboutLedger  = "ledger"
+	AboutServers = "servers"
+)
+
 // health is how the ledger and the other servers are. The zero value is a lone server's
 // with nothing wrong.
 type health struct {
@@ -24,10 +30,10 @@ func (f *Fleet) health(at *moment) health {
 
 func (h health) errors() (errs problem.List) {
 	if h.trouble != nil {
-		errs.Errorf(problem.Place{File: "ledger"}, "%v", h.trouble)
+		errs.Errorf(problem.Place{File: AboutLedger}, "%v", h.trouble)
 	}
 	if h.disagreement != "" {
-		errs.Errorf(problem.Place{File: "servers"}, "%s", h.disagreement)
+		errs.Errorf(problem.Place{File: AboutServers}, "%s", h.disagreement)
 	}
 	return errs
 }

@@ -39,7 +39,7 @@ func (w *world) netboot(b *box) {
 	r := w.record(b)
 	w.note("%s netboots", b.name)
 	b.writing = nil
-	script, err := w.rig.Answer(fleet.Request{Kind: groups.IPXE, Query: groups.ParseQuery("mac=" + b.nic.Hyphens())})
+	script, err := w.rig.Ask(groups.IPXE, b.nic)
 	config, refusal := w.rig.Installer(b.nic, fleet.Peer{})
 	if !b.listed {
 		w.expect(err, fleet.Unlisted)

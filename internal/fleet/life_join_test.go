@@ -8,13 +8,14 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/groups"
 	"github.com/rackwake/rackwake/internal/ledger"
 	"github.com/rackwake/rackwake/internal/site"
 )
 
 // fetchTicket expects a ticket only while the machine has neither claimed nor installed.
 func (w *world) fetchTicket(b *box) {
-	config, err := w.rig.Ignition(b.nic, fleet.Peer{}, nil)
+	config, err := w.rig.Ask(groups.Ignition, b.nic)
 	w.note("%s fetches its config: %v", b.name, err)
 	switch r := w.record(b); {
 	case !b.listed:

@@ -15,14 +15,15 @@ type Selection struct {
 	Role site.Role `json:"role,omitempty"`
 }
 
-func (v *view) choose(s Selection) ([]*site.Machine, *Refusal) {
+// In returns the machines of a snapshot that s means.
+func (s Selection) In(listed *site.Snapshot) ([]*site.Machine, *Refusal) {
 	if len(s.Names) == 0 {
-		return slices.DeleteFunc(slices.Clone(v.Machines), func(m *site.Machine) bool { return s.Role != "" && m.Role != s.Role }), nil
+		return slices.DeleteFunc(slices.Clone(listed.Machines), func(m *site.Machine) bool { return s.Role != "" && m.Role != s.Role }), nil
 	}
 	var machines []*site.Machine
 	chosen := map[*site.Machine]bool{}
 	for _, name := range s.Names {
-		m, err := v.Find(name)
+		m, err := listed.Find(name)
 		if err != nil {
 			return nil, refuse(Unlisted, "%v", err)
 		}
@@ -38,7 +39,7 @@ func (v *view) choose(s Selection) ([]*site.Machine, *Refusal) {
 
 // members returns the selected machines. It refuses if one is unfit.
 func (at *moment) members(s Selection) ([]member, *Refusal) {
-	machines, refusal := at.choose(s)
+	machines, refusal := s.In(at.Snapshot)
 	var members []member
 	for _, machine := range machines {
 		m := at.withRecord(machine)
@@ -57,7 +58,7 @@ func (at *moment) toApprove(s Selection) ([]member, *Refusal) {
 	if len(s.Names) > 0 {
 		return at.members(s)
 	}
-	machines, refusal := at.choose(s)
+	machines, refusal := s.In(at.Snapshot)
 	var members []member
 	for _, machine := range machines {
 		if m := at.withRecord(machine); m.Broken == nil && m.awaitsApproval() != "" {

@@ -54,7 +54,7 @@ func (f *Fleet) Cancel(s Selection) ([]Change, error) {
 	var changes, undone []Change
 	err := f.change(func(at *moment) *Refusal {
 		changes, undone = nil, nil
-		machines, refusal := at.choose(s)
+		machines, refusal := s.In(at.Snapshot)
 		for _, machine := range machines {
 			if m := at.withRecord(machine); len(s.Names) > 0 && m.pastCancel() {
 				return refuse(Conflict, "nothing was changed: %s is %s, so its old generation is gone; let it finish", m.Name, m.record.Generation.State)

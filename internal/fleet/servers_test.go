@@ -38,7 +38,7 @@ func siteErrors(t *testing.T, r *Rig) string {
 
 func bootScript(t *testing.T, r *Rig, name string) string {
 	t.Helper()
-	text, err := r.Answer(fleet.Request{Kind: groups.IPXE, Query: groups.ParseQuery("mac=" + r.Site().ByName(name).MACs[0].Hyphens())})
+	text, err := r.Ask(groups.IPXE, r.Site().ByName(name).MACs[0])
 	OK(t, err)
 	return string(text)
 }

@@ -61,7 +61,7 @@ type Status struct {
 func (f *Fleet) Status(s Selection) (Status, error) {
 	status := Status{Rows: []Row{}}
 	err := f.ask(func(at *moment) *Refusal {
-		machines, refusal := at.choose(s)
+		machines, refusal := s.In(at.Snapshot)
 		for _, m := range machines {
 			row, failed := f.row(at, m)
 			if status.Rows = append(status.Rows, row); failed {

@@ -2,13 +2,14 @@ package fleet
 
 import (
 	"cmp"
-	"container/list"
 	"encoding/hex"
 	"net/netip"
 	"slices"
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/hashicorp/golang-lru/v2/simplelru"
 
 	"github.com/rackwake/rackwake/internal/mac"
 	"github.com/rackwake/rackwake/internal/site"
@@ -36,15 +37,11 @@ type Stranger struct {
 	Last      time.Time  `json:"last_seen"`
 	// Entry is a line for a cluster file.
 	Entry string `json:"entry"`
-
-	place *list.Element
 }
 
 type strangers struct {
 	sync.Mutex
-	byMAC map[mac.Addr]*Stranger
-	// bySilence has their MACs, the one that has been silent longest first.
-	bySilence list.List
+	byMAC *simplelru.LRU[mac.Addr, *Stranger]
 }
 
 // SawStranger remembers an unlisted machine's try to netboot, and logs its first.
@@ -58,15 +55,11 @@ func (f *Fleet) remember(seen Stranger) (first bool) {
 	s := &f.strangers
 	s.Lock()
 	defer s.Unlock()
-	kept := s.byMAC[seen.MAC]
-	if first = kept == nil; first {
-		if len(s.byMAC) == MaxStrangers {
-			delete(s.byMAC, s.bySilence.Remove(s.bySilence.Front()).(mac.Addr))
-		}
-		kept = &Stranger{MAC: seen.MAC, First: f.Now().UTC(), place: s.bySilence.PushBack(seen.MAC)}
-		s.byMAC[seen.MAC] = kept
+	kept, known := s.byMAC.Get(seen.MAC)
+	if first = !known; first {
+		kept = &Stranger{MAC: seen.MAC, First: f.Now().UTC()}
+		s.byMAC.Add(seen.MAC, kept)
 	}
-	s.bySilence.MoveToBack(kept.place)
 	kept.Last = f.Now().UTC()
 	kept.Arch = cmp.Or(site.Arch(legible(string(seen.Arch))), kept.Arch)
 	kept.UUID, kept.Serial = cmp.Or(legible(seen.UUID), kept.UUID), cmp.Or(legible(seen.Serial), kept.Serial)
@@ -89,17 +82,14 @@ func legible(s string) string {
 func (s *strangers) forget(nic mac.Addr) {
 	s.Lock()
 	defer s.Unlock()
-	if kept := s.byMAC[nic]; kept != nil {
-		s.bySilence.Remove(kept.place)
-		delete(s.byMAC, nic)
-	}
+	s.byMAC.Remove(nic)
 }
 
 // count returns how many of them a snapshot does not list.
 func (s *strangers) count(snapshot *site.Snapshot) (n int) {
 	s.Lock()
 	defer s.Unlock()
-	for nic := range s.byMAC {
+	for _, nic := range s.byMAC.Keys() {
 		if snapshot.ByMAC(nic) == nil {
 			n++
 		}
@@ -113,9 +103,9 @@ func (f *Fleet) Strangers() []Stranger {
 	snapshot, all := f.Site(), []Stranger{}
 	f.strangers.Lock()
 	defer f.strangers.Unlock()
-	for nic, kept := range f.strangers.byMAC {
-		if s := *kept; snapshot.ByMAC(nic) == nil {
-			s.Entry, s.place = snapshot.EntryFor(nic, s.Arch), nil
+	for _, kept := range f.strangers.byMAC.Values() {
+		if s := *kept; snapshot.ByMAC(s.MAC) == nil {
+			s.Entry = snapshot.EntryFor(s.MAC, s.Arch)
 			all = append(all, s)
 		}
 	}

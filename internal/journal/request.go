@@ -1,9 +1,11 @@
 package journal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 	"time"
 
@@ -17,6 +19,9 @@ import (
 // ErrUnreachable is in the error for a request that etcd did not decide. A write may
 // have been made all the same.
 var ErrUnreachable = errors.New("cannot reach a quorum of etcd")
+
+// silence matches the cause of a failed connection if nothing answered at all.
+var silence = regexp.MustCompile(`while dialing|timeout|deadline`)
 
 func (j *Journal) do(ctx context.Context, op clientv3.Op) (clientv3.OpResponse, error) {
 	return ask(ctx, j, func(ctx context.Context) (clientv3.OpResponse, error) { return j.client.Do(ctx, op) })
@@ -49,7 +54,7 @@ func ask[T any](ctx context.Context, j *Journal, request func(context.Context) (
 	mend := "see that most of its members are up and can reach each other"
 	if cause == "" {
 		cause = err.Error()
-	} else if strings.Contains(cause, "handshake") || strings.Contains(cause, "server preface") || strings.Contains(cause, "tls:") {
+	} else if !silence.MatchString(cause) {
 		mend = "see that --etcd has the right scheme and ports, and that the --etcd-*-file flags fit etcd's certificates"
 	}
 	return reply, fmt.Errorf("%w at %s (%s); %s", ErrUnreachable, j.members(), cause, mend)
@@ -79,8 +84,10 @@ type causeKey struct{}
 func noteCause(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
 	err := invoke(ctx, method, request, reply, conn, options...)
 	if cause, ok := ctx.Value(causeKey{}).(*string); ok {
-		if _, why, found := strings.Cut(status.Convert(err).Message(), "desc = "); found {
-			*cause = strings.Trim(why, `"`)
+		_, why, found := strings.Cut(status.Convert(err).Message(), "balancer error: ")
+		// A refused certificate shows now as what it is, and now as a broken pipe.
+		if _, detail, _ := strings.Cut(why, "desc = "); found && !strings.Contains(*cause, "tls:") {
+			*cause = strings.Trim(cmp.Or(detail, why), `"`)
 		}
 	}
 	return err

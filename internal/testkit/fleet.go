@@ -13,7 +13,9 @@ import (
 	"time"
 
 	"github.com/rackwake/rackwake/internal/fleet"
+	"github.com/rackwake/rackwake/internal/groups"
 	"github.com/rackwake/rackwake/internal/journal"
+	"github.com/rackwake/rackwake/internal/mac"
 	"github.com/rackwake/rackwake/internal/render"
 	"github.com/rackwake/rackwake/internal/site"
 )
@@ -97,12 +99,17 @@ func (r *Rig) Edit(files Files) {
 	OK(r.t, r.Refresh())
 }
 
+// Ask returns what a machine gets when it names only its MAC.
+func (r *Rig) Ask(kind groups.Kind, nic mac.Addr) ([]byte, error) {
+	return r.Answer(fleet.Request{Kind: kind, Query: groups.ParseQuery("mac=" + nic.Hyphens())})
+}
+
 // Served returns the config that a machine would get.
 func (r *Rig) Served(name string) []byte {
 	r.t.Helper()
 	m, err := r.Site().Find(name)
 	OK(r.t, err)
-	config, err := r.Ignition(m.MACs[0], fleet.Peer{}, nil)
+	config, err := r.Ask(groups.Ignition, m.MACs[0])
 	OK(r.t, err)
 	return config
 }
