@@ -16,7 +16,7 @@ func TestWrongRepliesDoNotCount(t *testing.T) {
 		"groups/snippets/worker.bu": roleSnippet, "groups/snippets/controller.bu": roleSnippet,
 	})
 	ours, config := checks{tickets: true}, rig.Served(machine(0).name())
-	script := ipxe.Live{MAC: mac.Addr(machine(0).mac()), OS: osVersion + "/x86_64", Config: BootURL + ignitionRoute.path(0)}.Script()
+	script := ipxe.Live{MAC: mac.Addr(machine(0).mac()), OS: osVersion + "/x86_64", Config: BootURL + ignitionRoute.path(0)}.AppendScript(nil)
 	content, addr := newPattern(), machine(0).addr()
 	OK(t, ours.reply(ignitionRoute, 0, config))
 	OK(t, ours.reply(scriptRoute, 0, script))

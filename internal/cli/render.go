@@ -57,7 +57,7 @@ func (c renderCommand) print(m *site.Machine) ([]byte, error) {
 		}
 		server := all[0].front().BootURL
 		if c.IPXE {
-			return m.Live(server, m.MACs[0]).Script(), nil
+			return m.Live(server, m.MACs[0]).AppendScript(nil), nil
 		} else if c.GRUB {
 			return grub.Live(m.Live(server, m.MACs[0])), nil
 		}

@@ -53,7 +53,7 @@ func (f *Fleet) bootScript(r Request, nic mac.Addr) ([]byte, error) {
 		return grub.Live(live), nil
 	}
 	live.Others = f.OtherBootURLs()
-	return live.Script(), nil
+	return live.AppendScript(r.Room[:0]), nil
 }
 
 // Mismatch says what is wrong if a machine was seen to be of another architecture than

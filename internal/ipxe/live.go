@@ -41,15 +41,15 @@ type liveData struct {
 	Others                        []string
 }
 
-// Script returns the script that boots l. If the boot fails, it asks again.
-func (l Live) Script() []byte {
+// AppendScript appends the script that boots l. If the boot fails, it asks again.
+func (l Live) AppendScript(out []byte) []byte {
 	const usual = 256
 	args := make([]byte, 0, usual)
 	for _, arg := range l.SystemArgs() {
 		args = append(append(args, ' '), arg...)
 	}
 	if len(l.Others) > 0 { // the request has cost a read of etcd, which is far more
-		return run("live.ipxe", liveData{l.ARM64, l.Server, l.Name, l.OS, string(args), Query(l.MAC), l.Others})
+		return append(out, run("live.ipxe", liveData{l.ARM64, l.Server, l.Name, l.OS, string(args), Query(l.MAC), l.Others})...)
 	}
-	return fmt.Appendf(nil, liveFormats[l.ARM64], l.Server, l.Name, l.OS, args, Query(l.MAC))
+	return fmt.Appendf(out, liveFormats[l.ARM64], l.Server, l.Name, l.OS, args, Query(l.MAC))
 }

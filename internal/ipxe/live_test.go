@@ -12,7 +12,7 @@ import (
 // The script passes through fmt, to which a percent sign means something.
 func TestLiveScript(t *testing.T) {
 	live := ipxe.Live{Server: "http://s", MAC: mac.Addr{0x52, 0x54, 0, 0, 0, 0xab}, Name: "n", OS: "os", ARM64: true, Config: "http://c", Args: []ipxe.Word{"a=%s", "b"}}
-	testkit.Equal(t, "the script", string(live.Script()), `#!ipxe
+	testkit.Equal(t, "the script", string(live.AppendScript(nil)), `#!ipxe
 echo Rackwake: booting n
 iseq ${buildarch} arm64 || goto again
 imgfree
@@ -29,10 +29,10 @@ goto again
 
 func TestScriptsTurnToOtherServers(t *testing.T) {
 	live := ipxe.Live{Server: "http://s", Args: []ipxe.Word{"a=%s"}}
-	alone, query := string(live.Script()), ipxe.Query(live.MAC)
+	alone, query := string(live.AppendScript(nil)), ipxe.Query(live.MAC)
 	live.Others = []string{"http://t", "http://u"}
 	others := "chain --replace --autofree http://t/ipxe?" + query + " ||\nchain --replace --autofree http://u/ipxe?" + query + " ||\ngoto again\n"
-	testkit.Equal(t, "the script", string(live.Script()), strings.TrimSuffix(alone, "goto again\n")+others)
+	testkit.Equal(t, "the script", string(live.AppendScript(nil)), strings.TrimSuffix(alone, "goto again\n")+others)
 	testkit.Contains(t, string(ipxe.Hold("http://s", query, "why", live.Others...)), "http://s/ipxe?"+query+" ||\n"+others)
 	testkit.Contains(t, string(ipxe.Chain("http://s")), "\nsleep 3\ngoto ask\n")
 	testkit.Contains(t, string(ipxe.Chain("http://s", "http://t")), "\nsleep 3\nchain --replace --autofree http://t/boot.ipxe ||\ngoto ask\n")

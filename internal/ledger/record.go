@@ -3,6 +3,7 @@ package ledger
 import (
 	"iter"
 	"net/netip"
+	"sync/atomic"
 	"time"
 
 	"github.com/rackwake/rackwake/internal/mac"
@@ -125,17 +126,26 @@ type Claim struct {
 
 // Record returns the record that has an id.
 func (tx *Tx) Record(id RecordID) (Record, bool) {
-	data := records.bucket(tx).Get([]byte(id))
-	if !tx.viewing || data == nil {
-		return records.decode(tx, data)
+	if !tx.viewing {
+		return records.get(tx, string(id))
 	}
-	// Decoding would be most of the cost of a boot script.
-	if kept, ok := tx.ledger.decoded.Load(id); ok && kept.(*decodedRecord).from == string(data) {
-		return kept.(*decodedRecord).Record, true
+	// Finding and decoding it would be most of the cost of a boot script.
+	entry, _ := tx.ledger.decoded.Load(id)
+	kept, _ := entry.(*decodedRecord)
+	commit := int64(tx.bolt.ID())
+	if kept != nil && kept.asOf.Load() == commit {
+		return kept.Record, true
+	}
+	data := records.bucket(tx).Get([]byte(id))
+	if kept != nil && kept.from == string(data) {
+		kept.asOf.Store(commit)
+		return kept.Record, true
 	}
 	r, ok := records.decode(tx, data)
 	if ok {
-		tx.ledger.decoded.Store(r.ID, &decodedRecord{r, string(data)})
+		kept = &decodedRecord{Record: r, from: string(data)}
+		kept.asOf.Store(commit)
+		tx.ledger.decoded.Store(r.ID, kept)
 	}
 	return r, ok
 }
@@ -144,6 +154,8 @@ func (tx *Tx) Record(id RecordID) (Record, bool) {
 type decodedRecord struct {
 	Record
 	from string
+	// asOf is a commit of the file in which it was as it is here.
+	asOf atomic.Int64
 }
 
 // Records yields every record.

@@ -25,7 +25,7 @@ func outputs(t *testing.T, files Files) string {
 	}
 	var out strings.Builder
 	for _, m := range s.Machines {
-		fmt.Fprintln(&out, m.Name, m.MACs, m.IP, m.Cluster.TicketTTL, m.Cluster.Approve, string(m.Live("http://s", m.MACs[0]).Script()), string(m.Ignition()))
+		fmt.Fprintln(&out, m.Name, m.MACs, m.IP, m.Cluster.TicketTTL, m.Cluster.Approve, string(m.Live("http://s", m.MACs[0]).AppendScript(nil)), string(m.Ignition()))
 	}
 	for _, n := range s.Subnets {
 		fmt.Fprintln(&out, n.CIDR, n.Pool, n.Gateway, n.DNS)

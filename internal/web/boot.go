@@ -66,32 +66,20 @@ func acceptedSpec(r *http.Request) *semver.Version {
 	return spec
 }
 
-func requestOf(r *http.Request) fleet.Request {
-	return fleet.Request{Query: groups.ParseQuery(r.URL.RawQuery), From: fleet.PeerOf(r)}
-}
-
-// ignition serves /ignition. A config has tens of KiB, and with new memory for each,
+// A room is memory for an answer. A config has tens of KiB, and with new memory for each,
 // collecting garbage would cost more than sending it.
-func (h handlers) ignition() http.HandlerFunc {
-	type room [64 << 10]byte
-	rooms := sync.Pool{New: func() any { return new(room) }}
-	return func(w http.ResponseWriter, r *http.Request) {
-		own, _ := rooms.Get().(*room) // it holds nothing else
-		defer rooms.Put(own)
-		ask := requestOf(r)
-		ask.Kind, ask.Knows, ask.Room = groups.Ignition, acceptedSpec(r), own[:]
-		body, err := h.fleet.Answer(ask)
-		h.send(w, r, jsonType, body, err)
-	}
-}
+type room [64 << 10]byte
 
 func (h handlers) plain(c config) http.HandlerFunc {
 	return h.serve("text/plain; charset=utf-8", c)
 }
 
 func (h handlers) serve(contentType string, c config) http.HandlerFunc {
+	rooms := sync.Pool{New: func() any { return new(room) }}
 	return func(w http.ResponseWriter, r *http.Request) {
-		body, err := c(requestOf(r))
+		own, _ := rooms.Get().(*room) // it holds nothing else
+		defer rooms.Put(own)
+		body, err := c(fleet.Request{Query: groups.ParseQuery(r.URL.RawQuery), From: fleet.PeerOf(r), Knows: acceptedSpec(r), Room: own[:]})
 		h.send(w, r, contentType, body, err)
 	}
 }

@@ -39,7 +39,7 @@ func Boot(f *fleet.Fleet) http.Handler {
 			routes[pattern+".asc"] = h.plain(h.signed(c, true))
 		}
 	}
-	routes["/ignition"] = h.ignition()
+	routes["/ignition"] = h.serve(jsonType, h.answer(groups.Ignition))
 	for pattern, handler := range routes {
 		router.Get(pattern, handler)
 		router.Head(pattern, handler)
