@@ -46,9 +46,10 @@ func serveTwice(t *testing.T) (context.Context, *cluster, [2]twin) {
 
 	twins := [2]twin{{address: "10.77.0.4"}, {address: "10.77.0.5"}}
 	for i := range twins {
-		s, err := &twins[i], error(nil)
-		s.host, err = c.lab.AddHost(ctx, s.address)
+		s := &twins[i]
+		host, err := c.lab.AddHost(ctx, s.address)
 		OK(t, err)
+		s.host = host
 		config := lab.ServerConfig{Binary: in.rackwake, Site: writeSite(t, scenario{NewIPXE: true}, in), Guest: in.guest, OSVersion: osVersion, DHCP: lab.DHCPServer}
 		s.Server, err = s.host.NewServer(config, members.Flag())
 		OK(t, err)

@@ -117,7 +117,7 @@ func TestKilledOverEtcd(t *testing.T) {
 		return
 	}
 	r := newRoom(t, racingMachines)
-	killInMidWork(t, 100, r.dhcp, r.seats[0].serve)
+	killInMidWork(t, 60, r.dhcp, r.seats[0].serve)
 }
 
 const racingMachines = 640

@@ -169,7 +169,8 @@ func (r *room) leader() (leader *member, followers []*member) {
 		for _, m := range r.members {
 			if get(r.t.Context(), m.url+"/health").is(http.StatusOK) != nil {
 				return false
-			} else if get(r.t.Context(), m.url+"/metrics").is(http.StatusOK, "\netcd_server_is_leader 1\n") == nil {
+			}
+			if get(r.t.Context(), m.url+"/metrics").is(http.StatusOK, "\netcd_server_is_leader 1\n") == nil {
 				leader = m
 			} else {
 				followers = append(followers, m)
