@@ -48,7 +48,7 @@ func Detach(path string) (*Ledger, error) {
 func openFile(path string, admit func(*Tx) error) (*Ledger, error) {
 	prepare := func(l *Ledger) error {
 		if l.db.IsReadOnly() {
-			l.failing.set(l.unwritable(syscall.EROFS))
+			_ = l.failing.set(l.unwritable(syscall.EROFS))
 		}
 		return l.Update(func(tx *Tx) error {
 			if err := tx.upgrade(); err != nil {

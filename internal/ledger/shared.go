@@ -53,14 +53,15 @@ func (s *shared) keep(batch []*request) error {
 	for giveUp := (time.Time{}); giveUp.IsZero() || time.Now().Before(giveUp); {
 		began, current := time.Now(), !giveUp.IsZero()
 		wrote, err := s.try(batch)
-		if errors.Is(err, journal.ErrUnreachable) {
+		switch behind := errors.Is(err, journal.ErrBehind); {
+		case errors.Is(err, journal.ErrUnreachable):
 			return fmt.Errorf("%w. The change may have been made all the same", s.lost.set(err))
-		} else if current && errors.Is(err, journal.ErrBehind) {
+		case behind && current:
 			// It is not just that the copy was old: another server is busy.
 			if err := s.journal.TakeTurn(s.life, leastTurn+4*time.Since(began), giveUp); err != nil {
 				return s.lost.set(err)
 			}
-		} else if !errors.Is(err, journal.ErrBehind) && (wrote || current || err != nil) {
+		case !behind && (wrote || current || err != nil):
 			return err
 		}
 		// Even a batch that only read has to know that it read the latest.
@@ -151,7 +152,7 @@ func (s *shared) fold() {
 		err = s.journal.Fold(s.life, at, whole)
 	}
 	if err != nil {
-		s.failing.set(fmt.Errorf("cannot shorten the ledger in etcd: %w", err))
+		_ = s.failing.set(fmt.Errorf("cannot shorten the ledger in etcd: %w", err))
 	}
 }
 
