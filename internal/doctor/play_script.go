@@ -18,11 +18,11 @@ import (
 
 // What the scripts of iPXE and the configs of GRUB say.
 var (
-	chainsTo  = regexp.MustCompile(`(?m)^imgfetch --name rackwake (\S+)`)
+	chainsTo  = regexp.MustCompile(`(?m)^imgfetch --name rackwake (?:--timeout \d+ )?(\S+)`)
 	sources   = regexp.MustCompile(`source "(\S+)"`)
 	isHeld    = regexp.MustCompile(`(?m)^echo '?Rackwake cannot start this machine: (.*?)'?$`)
 	isToDisk  = regexp.MustCompile(`(?m)^echo '?Rackwake: \S+ boots from its disk`)
-	loads     = regexp.MustCompile(`(?m)^\s*(?:kernel|initrd --name main|if linux|if initrd) ([^\s;]+)`)
+	loads     = regexp.MustCompile(`(?m)^\s*(?:kernel|initrd --name main|if linux|if initrd) (?:--timeout \d+ )?([^\s;]+)`)
 	rootfsURL = regexp.MustCompile(`coreos\.live\.rootfs_url=([^\s']+)`)
 	configURL = regexp.MustCompile(`ignition\.config\.url=([^\s']+)`)
 	settings  = regexp.MustCompile(`\$\{[^}]*\}`)

@@ -119,6 +119,7 @@ func TestAServerDiesInMidBoot(t *testing.T) {
 	}{
 		"script":   {requestFor("/ipxe"), "Rackwake: no answer from http://VICTIM", false, "script kernel rootfs ignition join"},
 		"kernel":   {halfOfLast(t, "kernel"), "Rackwake: asking again", false, "script kernel rootfs ignition join"},
+		"silence":  {halfOfLast(t, "kernel"), "Rackwake: asking again", false, "script kernel rootfs ignition join"},
 		"rootfs":   {halfOfLast(t, "kernel", "initramfs.img", "rootfs.img"), "boot failed: GET http://VICTIM", true, "script kernel rootfs ignition join"},
 		"ignition": {requestFor("/ignition"), "attempt #4", true, "script kernel rootfs ignition join"},
 		"join":     {packets{"input", "tcp dport 8443"}, "no answer from https://VICTIM", false, "join"},
@@ -133,6 +134,7 @@ func TestAServerDiesInMidBoot(t *testing.T) {
 		{"join", second, lab.BIOS, false},
 		{"script", second, lab.BIOS, true},
 		{"kernel", second, lab.UEFI, true},
+		{"silence", first, lab.BIOS, true},
 		{"rootfs", first, lab.BIOS, true},
 		{"ignition", second, lab.BIOS, true},
 		{"join", first, lab.BIOS, true},
@@ -152,7 +154,9 @@ func TestAServerDiesInMidBoot(t *testing.T) {
 			c.boot(ctx, t, name, test.firmware)
 			OK(t, c.lab.Until(ctx, "the machine to get to its "+test.moment, reached))
 			victim.Kill()
-			release()
+			if test.moment != "silence" { // a host without power does not close its connections
+				release()
+			}
 			letSurvivorOffer()
 
 			shows := strings.ReplaceAll(moment.shows, "VICTIM", victim.address)
@@ -171,6 +175,9 @@ func TestAServerDiesInMidBoot(t *testing.T) {
 			}
 			for _, kind := range []ledger.EventKind{"leased", "claimed", "delivered", "ready"} {
 				Equal(t, "the times that it was "+string(kind), seen[kind], 1)
+			}
+			if test.moment == "silence" {
+				release()
 			}
 			OK(t, victim.Start(ctx))
 			row, err := victim.Machine(ctx, name)

@@ -202,7 +202,7 @@ func TestWithoutEtcdOnlyInstalledMachinesBoot(t *testing.T) {
 	Contains(t, siteErrors(t, r), "ledger: cannot reach a quorum of etcd")
 	Contains(t, r.Scrape(), "rackwake_ledger_up 0")
 	Contains(t, bootScript(t, r, "node1"), "disk")
-	Contains(t, bootScript(t, r, "node2"), "cannot use its ledger", "sleep 10\nchain --replace --autofree http://10.77.0.2:8080/")
+	Contains(t, bootScript(t, r, "node2"), "cannot use its ledger", "sleep 10\nchain --replace --autofree --timeout 30000 http://10.77.0.2:8080/")
 	OK(t, lease(r, "node1"))
 	Equal(t, "the lease's length", r.LeaseLength(), 10*time.Minute)
 	other := fleet.Lessee{NIC: r.Row("node2").MAC, Subnet: site.Subnet{CIDR: netip.MustParsePrefix("10.77.0.0/24")}}

@@ -28,12 +28,21 @@ goto again
 }
 
 func TestScriptsTurnToOtherServers(t *testing.T) {
+	const timeout = " --timeout 30000"
 	live := ipxe.Live{Server: "http://s", Args: []ipxe.Word{"a=%s"}}
 	alone, query := string(live.AppendScript(nil)), ipxe.Query(live.MAC)
 	live.Others = []string{"http://t", "http://u"}
+	script, hold, chain := string(live.AppendScript(nil)), string(ipxe.Hold("http://s", query, "why", live.Others...)), string(ipxe.Chain("http://s", "http://t"))
+	for line := range strings.Lines(script + hold + chain) {
+		if strings.Contains(line, "http://") && !strings.HasPrefix(line, "echo") {
+			testkit.Contains(t, line, timeout+" http://")
+		}
+	}
+
+	untimed := strings.NewReplacer(timeout, "").Replace
 	others := "chain --replace --autofree http://t/ipxe?" + query + " ||\nchain --replace --autofree http://u/ipxe?" + query + " ||\ngoto again\n"
-	testkit.Equal(t, "the script", string(live.AppendScript(nil)), strings.TrimSuffix(alone, "goto again\n")+others)
-	testkit.Contains(t, string(ipxe.Hold("http://s", query, "why", live.Others...)), "http://s/ipxe?"+query+" ||\n"+others)
+	testkit.Equal(t, "the script", untimed(script), strings.TrimSuffix(alone, "goto again\n")+others)
+	testkit.Contains(t, untimed(hold), "http://s/ipxe?"+query+" ||\n"+others)
 	testkit.Contains(t, string(ipxe.Chain("http://s")), "\nsleep 3\ngoto ask\n")
-	testkit.Contains(t, string(ipxe.Chain("http://s", "http://t")), "\nsleep 3\nchain --replace --autofree http://t/boot.ipxe ||\ngoto ask\n")
+	testkit.Contains(t, untimed(chain), "\nsleep 3\nchain --replace --autofree http://t/boot.ipxe ||\ngoto ask\n")
 }
