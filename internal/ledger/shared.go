@@ -49,15 +49,21 @@ type shared struct {
 // keep runs a batch until it has been decided on the latest state.
 func (s *shared) keep(batch []*request) error {
 	defer s.journal.EndTurn(s.life)
-	// giveUp is zero until the copy has caught up, which may take any time.
-	for giveUp := (time.Time{}); giveUp.IsZero() || time.Now().Before(giveUp); {
-		began, current := time.Now(), !giveUp.IsZero()
+	// The race starts when the batch first loses on a copy that had caught up.
+	var giveUp time.Time
+	for current := false; ; current = true {
+		began := time.Now()
 		wrote, err := s.try(batch)
 		switch behind := errors.Is(err, journal.ErrBehind); {
 		case errors.Is(err, journal.ErrUnreachable):
 			return fmt.Errorf("%w. The change may have been made all the same", s.lost.set(err))
 		case behind && current:
-			// It is not just that the copy was old: another server is busy.
+			// However slow the batch is, it is tried once more after asking for a turn.
+			if giveUp.IsZero() {
+				giveUp = time.Now().Add(raceTime)
+			} else if time.Now().After(giveUp) {
+				return s.failing.set(fmt.Errorf("for %s, other servers always wrote to the ledger first; try again", raceTime))
+			}
 			if err := s.journal.TakeTurn(s.life, leastTurn+4*time.Since(began), giveUp); err != nil {
 				return s.lost.set(err)
 			}
@@ -68,11 +74,7 @@ func (s *shared) keep(batch []*request) error {
 		if moved, err := s.catchUp(); s.lost.set(err) != nil || !moved && !wrote {
 			return err
 		}
-		if !current {
-			giveUp = time.Now().Add(raceTime)
-		}
 	}
-	return s.failing.set(fmt.Errorf("for %s, other servers always wrote to the ledger first; try again", raceTime))
 }
 
 func (s *shared) try(batch []*request) (wrote bool, err error) {
