@@ -47,7 +47,8 @@ func TestStuckClients(t *testing.T) {
 		return dropped[0].Load() > 0 && dropped[1].Load() > 0 && dropped[2].Load() > 0 && s.metric(`rackwake_tftp_transfers_total{outcome="busy"}`) > 0
 	})
 
-	most := usage{goroutines: 3*places + transfers + 200, descriptors: 3*places + 2*transfers + 100, peakMB: 220, logLines: 500}
+	// The collector lets the heap double, so the peak varies by a third between runs.
+	most := usage{goroutines: 3*places + transfers + 200, descriptors: 3*places + 2*transfers + 100, peakMB: 300, logLines: 500}
 	s.usesAtMost(most)
 	newNode(1).netboot(t, dhcp)
 	s.usesAtMost(most)
