@@ -2,9 +2,14 @@ package bench
 
 import "fmt"
 
-// matchboxRow compares requests per second with Matchbox's.
+// matchboxRow compares requests per second with Matchbox's. Bare net/http shows how
+// many the clients and the kernel leave room for.
 func matchboxRow(r *run) (func() error, error) {
 	rackwake, err := r.serveWorkers(r.storm)
+	if err != nil {
+		return nil, err
+	}
+	bare, err := r.mimic(rackwake)
 	if err != nil {
 		return nil, err
 	}
@@ -21,9 +26,10 @@ func matchboxRow(r *run) (func() error, error) {
 	}
 	return func() error {
 		for _, route := range []route{scriptRoute, ignitionRoute} {
-			var ours load
+			var ours, most load
 			var theirs []float64
 			err := r.inTurn(
+				func() (err error) { most, err = r.loadForSpell(bare, route, r.storm); return err },
 				func() (err error) { ours, err = r.loadForSpell(rackwake, route, r.storm); return err },
 				r.withMatchbox(func() error {
 					l, err := r.loadForSpell(matchbox, route, r.storm)
@@ -34,7 +40,9 @@ func matchboxRow(r *run) (func() error, error) {
 			if err != nil {
 				return err
 			}
-			r.add(measure{fmt.Sprintf("`%s`, %s machines: requests", route, commas(r.storm)), perSecond, "Matchbox", atLeast(300)}, ours.rate(), theirs...)
+			work := fmt.Sprintf("`%s`, %s machines: requests", route, commas(r.storm))
+			r.add(measure{work, perSecond, "Matchbox", atLeast(300)}, ours.rate(), theirs...)
+			r.add(measure{work, perSecond, "bare `net/http`", target{}}, ours.rate(), most.rate())
 		}
 		return nil
 	}, nil
