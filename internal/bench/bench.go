@@ -16,7 +16,7 @@ import (
 
 type options struct {
 	Rows          []string `arg:"" optional:"" enum:"requests,matchbox,storm,dhcp,tftp,assets,site" help:"Any of ${enum}. Default: all."`
-	Rounds        uint     `placeholder:"N" help:"Default: 5, and 3 for storm and site."`
+	Rounds        uint     `placeholder:"N" help:"Default: 15, and 3 for storm and site."`
 	Profile       string   `type:"path" placeholder:"DIR" help:"Write each row's CPU profile here, with perf."`
 	FullDownloads uint     `default:"2" help:"How many clients take the large asset to its end."`
 	Tiny          bool     `help:"Use sizes that only show that the benchmark works."`
@@ -55,8 +55,8 @@ type row struct {
 
 func rows() []row {
 	return []row{
-		{"requests", 5, requestsRow}, {"matchbox", 5, matchboxRow}, {"storm", 3, stormRow}, {"dhcp", 5, dhcpRow},
-		{"tftp", 5, tftpRow}, {"assets", 5, assetsRow}, {"site", 3, siteRow},
+		{"requests", 15, requestsRow}, {"matchbox", 15, matchboxRow}, {"storm", 3, stormRow}, {"dhcp", 15, dhcpRow},
+		{"tftp", 15, tftpRow}, {"assets", 15, assetsRow}, {"site", 3, siteRow},
 	}
 }
 
