@@ -29,6 +29,9 @@ func TestKeyboardAlone(t *testing.T) {
 	Equal(t, "after Enter alone", s.Row("b2").Message, "waits for a netboot")
 	p.press(kb.Enter)
 	p.shows("#question", "Reprovision b2?")
+	// A key can come before the browser says that the dialog has closed.
+	p.eval(`(async () => { document.querySelector("#no").click(); for (let i = 0; i < 20; i++) await i; document.querySelector("#reprovision").click(); })()`)
+	p.shows("#question", "Reprovision b2?")
 	p.press(kb.Tab, kb.Enter)
 	p.says("#outcome", "wipes /dev/sda")
 	Contains(t, s.Row("b2").Message, "wipes /dev/sda")
