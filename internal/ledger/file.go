@@ -106,7 +106,6 @@ func open(path string, readOnly bool, prepare func(*Ledger) error) (l *Ledger, e
 		return nil, errors.Join(damaged(err), db.Close())
 	}
 	l = &Ledger{db: db, maxEvents: maxEvents}
-	l.keeper = alone{l}
 	if err := prepare(l); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot open the ledger %s: %w", path, err), db.Close())
 	}

@@ -13,8 +13,7 @@ import (
 
 // A Ledger is an open ledger. It is safe for concurrent use.
 type Ledger struct {
-	db     *bolt.DB
-	keeper keeper
+	db *bolt.DB
 	// shared is nil unless the ledger is in etcd.
 	shared    *shared
 	queue     queue
@@ -23,19 +22,6 @@ type Ledger struct {
 	decoded sync.Map
 	// failing says why the last write failed.
 	failing fault
-}
-
-// A keeper makes a batch of changes final: in the file, or in etcd.
-type keeper interface {
-	keep(batch []*request) error
-}
-
-// alone is the keeper of a ledger that is only a file.
-type alone struct{ *Ledger }
-
-func (a alone) keep(batch []*request) error {
-	_, err := a.transact(batch, func(*Tx, []write) error { return nil })
-	return err
 }
 
 // A fault holds an error, or nil.
@@ -103,7 +89,16 @@ func (l *Ledger) Update(change func(*Tx) error) error {
 	if err := l.lost(); err != nil {
 		return err
 	}
-	return l.queue.submit(change, l.keeper.keep)
+	return l.queue.submit(change, l.keep)
+}
+
+// keep makes a batch of changes final: in etcd, or in the file alone.
+func (l *Ledger) keep(batch []*request) error {
+	if l.shared != nil {
+		return l.shared.keep(batch)
+	}
+	_, err := l.transact(batch, func(*Tx, []write) error { return nil })
+	return err
 }
 
 func (l *Ledger) lost() error {

@@ -65,7 +65,6 @@ func openCopy(path string, j *journal.Journal, keys string) (*Ledger, error) {
 	l.shared = &shared{Ledger: l, journal: j, keys: keys, foldEvery: foldEvery}
 	l.shared.life, l.shared.end = context.WithCancel(context.Background())
 	l.shared.present.Store(new([]string))
-	l.keeper = l.shared
 	return l, nil
 }
 

@@ -27,7 +27,7 @@ const (
 	leastTurn = 500 * time.Millisecond
 )
 
-// shared is the keeper of a ledger in etcd. The file is then a copy: a batch is decided
+// shared keeps a ledger in etcd. The file is then a copy: a batch is decided
 // on it, and counts only if the journal takes it as the very next entry.
 type shared struct {
 	*Ledger
