@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"iter"
 	"maps"
 	"net/netip"
 	"slices"
@@ -69,6 +70,17 @@ func (f *Fleet) keepInStep() error {
 	return f.serveAsRecorded(newView(f.Site(), f.view.Load().loaded))
 }
 
+// otherServers yields every server but this one, running or not.
+func (at *moment) otherServers() iter.Seq[ledger.Server] {
+	return func(yield func(ledger.Server) bool) {
+		for s := range at.tx.Servers() {
+			if s.Name != at.server && !yield(s) {
+				return
+			}
+		}
+	}
+}
+
 // serverAddrs returns the addresses of all servers, running or not.
 func (at *moment) serverAddrs() (addrs []netip.Addr) {
 	for s := range at.tx.Servers() {
@@ -85,8 +97,8 @@ func (f *Fleet) NameServers(link netip.Prefix) []netip.Addr {
 		return addrs
 	}
 	_ = f.glance(func(at *moment) { // one is enough to boot
-		for s := range at.tx.Servers() {
-			if s.Name == at.server || !s.DNS || s.Addrs == nil {
+		for s := range at.otherServers() {
+			if !s.DNS || s.Addrs == nil {
 				continue
 			}
 			if addr := s.Addrs[max(0, slices.IndexFunc(s.Addrs, link.Contains))]; !slices.Contains(addrs, addr) {
@@ -100,9 +112,9 @@ func (f *Fleet) NameServers(link netip.Prefix) []netip.Addr {
 // others returns the other servers that are running: those with this one's site, and the rest.
 func (at *moment) others() (same, different []string) {
 	own, _ := at.tx.Server(at.server)
-	for s := range at.tx.Servers() {
+	for s := range at.otherServers() {
 		switch {
-		case s.Name == at.server || !at.tx.Running(s):
+		case !at.tx.Running(s):
 		case s.Site == own.Site:
 			same = append(same, s.Name)
 		default:
@@ -121,10 +133,8 @@ func (at *moment) accompanied() bool {
 // otherURLs returns where a machine can ask when this server is away. A server that is
 // down now may be back by then.
 func (at *moment) otherURLs() (urls []string) {
-	for s := range at.tx.Servers() {
-		if s.Name != at.server {
-			urls = append(urls, s.JoinURLs...)
-		}
+	for s := range at.otherServers() {
+		urls = append(urls, s.JoinURLs...)
 	}
 	return urls
 }
@@ -135,10 +145,8 @@ func (f *Fleet) OtherBootURLs() (urls []string) {
 		return nil
 	}
 	_ = f.glance(func(at *moment) { // a script works without them
-		for s := range at.tx.Servers() {
-			if s.Name != at.server {
-				urls = append(urls, s.BootURLs...)
-			}
+		for s := range at.otherServers() {
+			urls = append(urls, s.BootURLs...)
 		}
 	})
 	return urls
